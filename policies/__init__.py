@@ -1,0 +1,9 @@
+"""The decision, as pure functions. Start reading at `decide`.
+
+Four promises outrank every rule here:
+
+1. A pod that Kubernetes would accept is never made invalid by podfit's patch.
+2. A pod is never rejected over a value that podfit wrote.
+3. A pod is never rejected on a guess. When podfit cannot know, it admits and warns.
+4. A value that the author wrote is kept, except a limit of 0, which counts as missing.
+"""

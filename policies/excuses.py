@@ -1,0 +1,57 @@
+"""When a broken rule only warns: podfit cannot know, or the fault may be podfit's own."""
+
+from msgspec.structs import replace
+
+from policies.cluster import Cluster
+from policies.findings import Rule
+from policies.placement import place
+from policies.pod import SIZED_ANNOTATION
+from policies.record import recorded_values
+from policies.rules import RULES, Case
+
+
+def excuse(rule: Rule, case: Case, cluster: Cluster, *, daemon: bool) -> str | None:
+    """Why this broken rule must not reject the pod in any mode, if there is a reason."""
+    if daemon:
+        return "rejecting a DaemonSet's pod could take its node down"
+    if rule == "required":
+        return None
+    if not case.placement.eligible:
+        return "such a node may join later"
+    if cluster.autoscaler and not cluster.settings.shapes and not case.pod.node_name:
+        return "an autoscaler may add a larger node"
+    if case.placement.eligible & case.placement.index.virtual:
+        return "it can use a virtual node, whose real size is unknown"
+    if cluster.stale:
+        return "podfit's list of nodes is out of date"
+    if rule == "limit" and cluster.settings.excess == "warn":
+        return "podfit.limit.excess is warn"
+    if SIZED_ANNOTATION in case.pod.annotations and not RULES[rule](_as_written(case, cluster)):
+        return "podfit itself wrote the value"
+    return None
+
+
+def _as_written(case: Case, cluster: Cluster) -> Case:
+    """The case without podfit's values.
+
+    The mutating call normally mends these, but settings, nodes or the pod can change after its
+    last turn. It also overwrites a forged record; in case it was not reached, only values that
+    podfit could have written count.
+    """
+    index, raised = case.placement.index, case.raised
+    most = max(
+        each.top(index.everything).ceilings[policy] for policy, each in index.ceilings.items()
+    )
+    recorded = recorded_values(case.pod)
+    containers = []
+    for container in case.pod.containers:
+        request, limit = recorded.get(container.name, (None, None))
+        resized = raised and container.name in raised.requests
+        if request and container.request == request <= case.effective.request and not resized:
+            container = replace(container, request=None)
+        if limit and container.limit == limit <= most and not raised:
+            container = replace(container, limit=None)
+        containers.append(container)
+    pod = replace(case.pod, containers=containers)
+    placement = place(pod, cluster.index, case.effective.stand_in, cluster.settings)
+    return replace(case, pod=pod, placement=placement)

@@ -1,0 +1,97 @@
+"""Where a pod could ever go. What other pods use right now plays no part."""
+
+from itertools import islice
+from typing import Literal
+
+from msgspec import Struct
+
+from policies.index import NodeIndex, index_nodes
+from policies.node import Taint, wildcard_node
+from policies.nodeset import NodeSet, positions
+from policies.pod import Pod, pinned_cpu
+from policies.quantity import spell
+from policies.settings import Settings
+from policies.text import listing, quote
+
+# What narrows a pod's nodes, the key or resource concerned, and the nodes that pass.
+_Filter = tuple[Literal["name", "selector", "affinity", "taints", "resource"], str, NodeSet]
+# How many of the nodes that a taint ruled out are looked at, to name the taints.
+_TAINT_SAMPLE = 20
+
+
+class Placement(Struct, frozen=True, gc=False):
+    index: NodeIndex
+    eligible: NodeSet
+    with_cpu: NodeSet  # the eligible nodes that have enough CPU
+
+    def fitting(self, memory: int) -> NodeSet:
+        return self.with_cpu & self.index.allocatable.at_least(memory)
+
+    def landing(self, memory: int) -> NodeSet:
+        return self.with_cpu & self.index.schedulable.at_least(memory)
+
+
+def place(pod: Pod, index: NodeIndex, stand_in: int | None, settings: Settings) -> Placement:
+    """Find the eligible nodes. If there are none, a node of `stand_in` memory takes their place."""
+    eligible = index.everything
+    for _, _, passing in _filters(pod, index):
+        eligible &= passing
+    if index.wildcards:
+        eligible |= index.wildcards
+    if not eligible and stand_in:
+        index = index_nodes([wildcard_node(stand_in)], settings)
+        eligible = index.everything
+    if not pod.cpu:
+        return Placement(index, eligible, eligible)
+    pinned = pinned_cpu(pod) if index.cpu.overcommitted else 0
+    return Placement(index, eligible, eligible & index.cpu.offering(pod.cpu, pinned))
+
+
+def _filters(pod: Pod, index: NodeIndex) -> list[_Filter]:
+    if pod.node_name:
+        # Such a pod bypasses the scheduler: it runs on that node or nowhere.
+        return [("name", pod.node_name, index.labels.named(pod.node_name))]
+    filters: list[_Filter] = []
+    for key, value in pod.node_selector.items():
+        filters.append(("selector", key, index.labels.selected(key, value)))
+    if pod.affinity is not None:
+        matching = 0
+        for term in pod.affinity:
+            matching |= index.labels.matching(term)
+        filters.append(("affinity", "", matching))
+    # Queueing systems gate a pod, and add its tolerations later.
+    if not pod.gated and (closed := index.taints.closed_to(pod.tolerations)):
+        filters.append(("taints", "", index.everything ^ closed))
+    for name, amount in pod.other_resources.items():
+        ladder = index.resources.get(name)
+        filters.append(("resource", name, ladder.at_least(amount) if ladder else 0))
+    return filters
+
+
+def ruled_out(pod: Pod, index: NodeIndex) -> list[tuple[str, NodeSet]]:
+    """Each thing in the pod that rules nodes out, with the nodes that it is the first to."""
+    reasons = []
+    remaining = index.everything ^ index.wildcards
+    for kind, key, passing in _filters(pod, index):
+        if not (failing := remaining & ~passing):
+            continue
+        remaining ^= failing
+        if kind == "name":
+            reason = f"nodeName {quote(key)}"
+        elif kind == "selector":
+            reason = f"nodeSelector {quote(f'{key}={pod.node_selector[key]}')}"
+        elif kind == "affinity":
+            reason = "required node affinity"
+        elif kind == "resource":
+            reason = f"the request for {spell(pod.other_resources[key])} of {quote(key)}"
+        else:
+            sample = (index.nodes[at] for at in islice(positions(failing), _TAINT_SAMPLE))
+            taints = {t for node in sample for t in index.taints.untolerated(node, pod.tolerations)}
+            reason = f"untolerated taint {listing(sorted(map(_show_taint, taints)))}"
+        reasons.append((reason, failing))
+    return reasons
+
+
+def _show_taint(taint: Taint) -> str:
+    value = f"={taint.value}" if taint.value else ""
+    return quote(f"{taint.key}{value}:{taint.effect}")

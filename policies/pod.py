@@ -1,0 +1,128 @@
+"""A pod as the decision sees it: plain integers, already defaulted as the API server would."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from policies.quantity import UNIT, show
+from policies.text import quote
+
+POLICY_ANNOTATION = "podfit.io/policy"
+NODE_MEMORY_ANNOTATION = "podfit.io/node-memory"
+SIZED_ANNOTATION = "podfit.io/sized"
+POLICY_ENV = "CP_CONTAINER_MEMORY_RESOURCE_POLICY"
+
+# A sidecar is an init container that keeps running; "init" is one that runs to its end.
+Role = Literal["init", "sidecar", "app"]
+
+
+class Container(Struct, frozen=True, gc=False):
+    """`request` and `limit` are memory, and None where unset."""
+
+    name: str
+    role: Role = "app"
+    request: int | None = None
+    limit: int | None = None
+    cpu: int = 0
+    cpu_limit: int = 0
+
+
+class Requirement(Struct, frozen=True, omit_defaults=True, gc=False):
+    key: str = ""
+    operator: str = ""
+    values: tuple[str, ...] = ()
+
+
+class Term(Struct, frozen=True, omit_defaults=True, rename="camel", gc=False):
+    match_expressions: tuple[Requirement, ...] = ()
+    match_fields: tuple[Requirement, ...] = ()
+
+
+class Toleration(Struct, frozen=True, omit_defaults=True, gc=False):
+    key: str = ""
+    operator: str = ""
+    value: str = ""
+    effect: str = ""
+
+
+class PodLevel(Struct, frozen=True, gc=False):
+    """Memory from `spec.resources`."""
+
+    request: int | None = None
+    limit: int | None = None
+
+
+class Pod(Struct, frozen=True, gc=False):
+    containers: Sequence[Container]  # init containers first
+    cpu: int = 0  # the whole pod's demand
+    other_resources: Mapping[str, int] = {}  # likewise, for all but memory and CPU
+    overhead: int = 0  # memory
+    pod_level: PodLevel | None = None
+
+    node_name: str = ""
+    node_selector: Mapping[str, str] = {}
+    affinity: Sequence[Term] | None = None
+    tolerations: Sequence[Toleration] = ()
+    gated: bool = False
+    scheduler: str = ""
+
+    annotations: Mapping[str, str] = {}
+    env_policy: str | None = None
+    owner_kind: str = ""
+
+
+def peak(containers: Sequence[Container], amounts: Sequence[int | None]) -> int:
+    """The most that the containers hold at one time, given an amount for each."""
+    running = highest = 0
+    for position, container in enumerate(containers):
+        if amount := amounts[position]:
+            if container.role != "init":
+                running += amount
+            elif running + amount > highest:
+                highest = running + amount
+    return running if running > highest else highest
+
+
+def memory_demand(pod: Pod) -> int:
+    """What the scheduler looks for on a node."""
+    if pod.pod_level and pod.pod_level.request is not None:
+        return pod.pod_level.request + pod.overhead
+    return peak(pod.containers, [container.request for container in pod.containers]) + pod.overhead
+
+
+def pinned_cpu(pod: Pod) -> int:
+    """The whole cores that a static CPU manager would set aside for the pod."""
+    # The CPU manager leaves pods with pod-level resources in the shared pool.
+    if pod.pod_level or not all(_is_guaranteed(container) for container in pod.containers):
+        return 0
+    whole = [container for container in pod.containers if container.cpu % UNIT == 0]
+    apps = sum(container.cpu for container in whole if container.role == "app")
+    return max([apps, *(container.cpu for container in whole if container.role != "app")])
+
+
+def _is_guaranteed(container: Container) -> bool:
+    return (
+        bool(container.limit and container.cpu)
+        and container.request == container.limit
+        and container.cpu == container.cpu_limit
+    )
+
+
+def flaw(pod: Pod) -> str | None:
+    """Why the API server will refuse this pod whatever podfit does, if podfit can see a reason."""
+    if not pod.containers or pod.containers[-1].role != "app":
+        return "it has no containers"
+    names = set()
+    for container in pod.containers:
+        if not container.name:
+            return "a container has no name"
+        if container.name in names:
+            return f"two containers are named {quote(container.name)}"
+        names.add(container.name)
+        if container.limit and container.request and container.request > container.limit:
+            return (
+                f"container {quote(container.name)} requests {show(container.request)} of memory, "
+                f"above its own limit of {show(container.limit)}"
+            )
+    return None
