@@ -1,0 +1,1 @@
+"""An AdmissionReview in, a patch or a verdict out."""

@@ -1,0 +1,70 @@
+"""The JSON Patch that takes a pod, as it was sent, to the pod that was decided on.
+
+It is built from what changed, never by comparing whole objects, so it can touch nothing else.
+"""
+
+from msgspec import Struct
+
+from policies.pod import SIZED_ANNOTATION, Container, Pod
+from policies.quantity import spell
+from webhook.objects.meta import Quantities
+from webhook.objects.pods import PodObject, Resources
+
+_ANNOTATION_PATH = "/metadata/annotations/" + SIZED_ANNOTATION.replace("/", "~1")
+_NO_RESOURCES = Resources()
+
+
+class Operation(Struct, omit_defaults=True, gc=False):
+    op: str  # "add" also replaces
+    path: str
+    value: str | dict[str, str] | None = None
+
+
+def value_patch(sent: PodObject, before: Pod, after: Pod) -> list[Operation]:
+    patch: list[Operation] = []
+    init = sent.spec.init_containers or []
+    for position, spec in enumerate(init + (sent.spec.containers or [])):
+        old, new = before.containers[position], after.containers[position]
+        if old is new or old == new:
+            continue
+        if position < len(init):
+            path = f"/spec/initContainers/{position}/resources"
+        else:
+            path = f"/spec/containers/{position - len(init)}/resources"
+        if spec.resources is None:
+            patch.append(Operation("add", path, {}))
+        _change_container(patch, path, spec.resources or _NO_RESOURCES, old, new)
+    if before.pod_level != after.pod_level and sent.spec.resources:
+        _change(patch, "/spec/resources/requests", sent.spec.resources.requests, None)
+    return patch
+
+
+def record_patch(sent: PodObject, before: Pod, after: Pod) -> list[Operation]:
+    record = after.annotations.get(SIZED_ANNOTATION)
+    if record == before.annotations.get(SIZED_ANNOTATION):
+        return []
+    if record is None:
+        return [Operation("remove", _ANNOTATION_PATH)]
+    if sent.metadata.annotations is None:
+        return [Operation("add", "/metadata/annotations", {SIZED_ANNOTATION: record})]
+    return [Operation("add", _ANNOTATION_PATH, record)]
+
+
+def _change_container(
+    patch: list[Operation], path: str, sent: Resources, old: Container, new: Container
+) -> None:
+    # A request that was only implied must be written out, or the new limit would be copied to it.
+    if new.request != old.request or not sent.requests or "memory" not in sent.requests:
+        _change(patch, path + "/requests", sent.requests, new.request)
+    if new.limit != old.limit:
+        _change(patch, path + "/limits", sent.limits, new.limit)
+
+
+def _change(patch: list[Operation], path: str, sent: Quantities | None, memory: int | None) -> None:
+    if memory is None:
+        if sent and "memory" in sent:
+            patch.append(Operation("remove", path + "/memory"))
+    elif sent is None:
+        patch.append(Operation("add", path, {"memory": spell(memory)}))
+    else:
+        patch.append(Operation("add", path + "/memory", spell(memory)))

@@ -1,0 +1,93 @@
+"""One review's way from bytes to bytes."""
+
+from time import perf_counter
+
+import msgspec
+
+from policies.decide import Decision, decide
+from policies.quantity import QuantityError
+from webhook import logs
+from webhook.admission.patch import record_patch, value_patch
+from webhook.admission.response import respond
+from webhook.admission.review import (
+    BadReviewError,
+    Review,
+    is_workload,
+    judging_request,
+    read_review,
+    sizing_request,
+)
+from webhook.cluster.entries import MUTATE_POD, VALIDATE_POD, VALIDATE_WORKLOAD
+from webhook.cluster.view import View
+from webhook.metrics.traffic import Call, Traffic
+
+
+class Webhooks:
+    def __init__(self, view: View, traffic: Traffic) -> None:
+        self._view = view
+        self._traffic = traffic
+
+    def answer(self, body: bytes, started: float, *, mutating: bool) -> tuple[int, bytes]:
+        """The HTTP status and body. Anything but 200 leaves the pod's fate to `failurePolicy`."""
+        try:
+            review = read_review(body)
+        except BadReviewError as error:
+            self._traffic.failed(400, mutating=mutating)
+            return 400, f"not an AdmissionReview: {error}\n".encode()
+
+        name = (
+            MUTATE_POD if mutating else VALIDATE_WORKLOAD if is_workload(review) else VALIDATE_POD
+        )
+        call = self._traffic.call(name, review.operation)
+        try:
+            answer, allowed = self._review(review, body, call, mutating=mutating)
+        except Exception as error:
+            logs.error("decision crashed", error, uid=review.uid, namespace=review.namespace)
+            self._traffic.failed(500, mutating=mutating, dry_run=bool(review.dry_run))
+            return 500, b"podfit failed to decide; see its log\n"
+        call.answered(perf_counter() - started, len(answer), not allowed, bool(review.dry_run))
+        return 200, answer
+
+    def _review(
+        self, review: Review, body: bytes, call: Call, *, mutating: bool
+    ) -> tuple[bytes, bool]:
+        view = self._view
+        try:
+            request = (
+                sizing_request(review) if mutating else judging_request(review, body, view.defaults)
+            )
+        except (QuantityError, msgspec.ValidationError):
+            # The API server will refuse this pod itself, and says why better than we could.
+            self._traffic.exemptions["invalid"] += 1
+            return respond(review.uid), True
+        if request is None or review.object is None:
+            return respond(review.uid), True
+
+        call.begin()
+        decision = decide(request, view.cluster, call.lap)
+        call.decided(request, decision)
+
+        patch = []
+        if decision.pod is not request.pod:
+            change = review.object, request.pod, decision.pod
+            patch = value_patch(*change) + record_patch(*change)
+        if decision.findings and request.step == "judge":
+            _log_rejection(
+                review,
+                review.object.metadata.name or review.object.metadata.generate_name,
+                decision,
+            )
+        return respond(review.uid, decision.findings, patch), decision.allowed
+
+
+def _log_rejection(review: Review, name: str, decision: Decision) -> None:
+    if broken := [finding for finding in decision.findings if finding.would_reject]:
+        logs.info(
+            "pod would be rejected" if decision.allowed else "pod rejected",
+            namespace=review.namespace,
+            name=name,
+            operation=review.operation,
+            dry_run=bool(review.dry_run),
+            rules=[finding.rule for finding in broken],
+            message=" ".join(finding.message for finding in broken),
+        )

@@ -1,0 +1,113 @@
+"""`podfit check`: what would happen to these manifests."""
+
+import asyncio
+import gc
+from typing import Any
+
+import click
+
+from policies.room import Vacancy
+from webhook.cli import options
+from webhook.cli.check import formats
+from webhook.cli.check.manifests import Manifests
+from webhook.cli.check.results import Result, judge
+from webhook.cli.terminal import complain, note, progress, show_json, show_lines
+from webhook.cli.world import World
+from webhook.cluster import kinds
+from webhook.errors import InputError
+
+
+@click.command()
+@click.argument("paths", metavar="FILE|DIR|-...", nargs=-1, required=True)
+@options.output("table", "json", "yaml", "sarif")
+@click.option(
+    "--explain", is_flag=True, help="Show which nodes were ruled out, and the arithmetic."
+)
+@click.option("--strict", is_flag=True, help="Exit with 1 on a warning too.")
+@click.option(
+    "-n",
+    "--namespace",
+    type=options.namespace_name,
+    metavar="NAME",
+    help="For manifests that name none; by default, as for kubectl.",
+)
+@click.option("--no-room", is_flag=True, help="Do not read the running pods to look for room.")
+@options.node_memory
+@options.cluster
+@click.pass_context
+def command(
+    ctx: click.Context,
+    /,
+    paths: tuple[str, ...],
+    output: str,
+    explain: bool,
+    strict: bool,
+    namespace: str | None,
+    no_room: bool,
+    **where: Any,
+) -> None:
+    """Show what would happen to the pods in these manifests.
+
+    \b
+    Examples:
+      podfit check web.yaml --node-memory 16Gi
+      podfit check manifests/ --snapshot cluster.json --strict
+      helm template shop ./chart | podfit check - -n shop --explain
+
+    Exit status: 0 if all are admitted, 1 if one would be rejected, 2 for bad input.
+    """
+    # Parsing makes millions of objects and no cycles. Looking for cycles would double the time.
+    gc.disable()
+    ctx.call_on_close(gc.enable)
+    manifests = Manifests(paths, keep_documents=output == "yaml")
+    results = []
+    if manifests.workloads:
+        results = asyncio.run(_check(manifests, World(**where), namespace, explain, no_room))
+
+    if output == "table":
+        show_lines(formats.table_lines(results))
+    elif output == "json":
+        show_json(formats.as_json(results, manifests.errors))
+    elif output == "sarif":
+        show_json(formats.as_sarif(results, manifests.errors))
+    else:
+        click.echo(formats.as_yaml(results, manifests.documents), nl=False)
+        for line in formats.finding_lines(results):
+            note(line)
+
+    for error in manifests.errors:
+        complain(error)
+    if manifests.errors:
+        ctx.exit(2)
+    if not results:
+        note(f"found no pod or workload to check in {', '.join(paths)}")
+    warned = not results or any(result.findings for result in results)
+    ctx.exit(int(not all(result.allowed for result in results) or (strict and warned)))
+
+
+async def _check(
+    manifests: Manifests, world: World, namespace: str | None, explain: bool, no_room: bool
+) -> list[Result]:
+    async with world:
+        await world.load(*kinds.DECISIVE)
+        namespace = namespace or world.source.default_namespace
+        for kind, wire in manifests.context:
+            namespaced = kind in (kinds.LIMIT_RANGES, kinds.QUOTAS)
+            wire.metadata.namespace = (wire.metadata.namespace or namespace) if namespaced else ""
+            world.inventory.add(kind, wire)
+        cluster = world.cluster()
+        loads = None if no_room else await world.loads()
+    vacancy = Vacancy(cluster.index, loads) if loads else None
+    defaults = world.inventory.defaults()
+
+    results = []
+    with progress("checking workloads") as advance:
+        for workload in manifests.workloads:
+            try:
+                results.append(
+                    judge(workload, namespace, cluster, defaults, vacancy, explain=explain)
+                )
+            except InputError as error:
+                manifests.errors.append(error)
+            advance()
+    return results

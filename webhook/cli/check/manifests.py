@@ -1,0 +1,107 @@
+"""Finding the workloads in files, folders and stdin, and the objects that bear on them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from yaml import Node
+
+from policies.pod import Pod
+from webhook.cli.terminal import progress
+from webhook.cluster import kinds
+from webhook.cluster.kinds import Kind
+from webhook.errors import InputError
+from webhook.files import documents
+from webhook.files.documents import Document, parse
+from webhook.files.objects import decode, faults_located, objects_in
+from webhook.files.text import read_text, source_name
+from webhook.objects.meta import Object
+from webhook.objects.pods import WORKLOADS, PodObject, read_pod, template_of, template_path
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+_CONTEXT = {kind.kind: kind for kind in kinds.CONTEXT}
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    source: str
+    line: int
+    kind: str
+    object: PodObject
+    written: Pod  # before any LimitRange or RuntimeClass
+    container_lines: dict[str, int]
+    document: int  # which of `Manifests.documents`
+    pod_path: documents.Path  # within that
+
+    @property
+    def name(self) -> str:
+        return self.object.metadata.name or self.object.metadata.generate_name
+
+
+class Manifests:
+    """A fault costs only the object or the file that has it."""
+
+    def __init__(self, paths: Iterable[str], *, keep_documents: bool) -> None:
+        self.workloads: list[Workload] = []
+        self.context: list[tuple[Kind[Any, Any], Object]] = []
+        self.documents: list[Node] = []
+        self.errors: list[InputError] = []
+        with progress("reading manifests") as advance:
+            for path in dict.fromkeys(self._files(paths)):
+                try:
+                    for document in parse(
+                        read_text(path, documents.MAX_MEBIBYTES), source_name(path)
+                    ):
+                        self._read(document)
+                        if keep_documents:
+                            self.documents.append(document.node)
+                        advance()
+                except InputError as error:
+                    self.errors.append(error)
+
+    def _files(self, paths: Iterable[str]) -> Iterator[str]:
+        def unreadable(error: OSError) -> None:
+            self.errors.append(InputError(error.filename, None, error.strerror or "unreadable"))
+
+        for path in paths:
+            if not Path(path).is_dir() or not path:
+                yield path
+                continue
+            for folder, folders, files in os.walk(path, onerror=unreadable):
+                folders[:] = sorted(name for name in folders if not name.startswith("."))
+                for name in sorted(files):
+                    if name.lower().endswith(_SUFFIXES) and not name.startswith("."):
+                        yield str(Path(folder, name))
+
+    def _read(self, document: Document) -> None:
+        for group, kind, each, path in objects_in(document):
+            try:
+                # A custom resource may share a name with a built-in kind, but its group has a dot.
+                if (kind == "Pod" or kind in WORKLOADS) and "." not in group:
+                    self.workloads.append(self._workload(kind, each, path))
+                elif kind in _CONTEXT and group == _CONTEXT[kind].group:
+                    wire = decode(each, _CONTEXT[kind].wire)
+                    with faults_located(each):
+                        _CONTEXT[kind].read(wire)
+                    self.context.append((_CONTEXT[kind], wire))
+            except InputError as error:
+                self.errors.append(error)
+
+    def _workload(self, kind: str, document: Document, path: documents.Path) -> Workload:
+        wire = decode(document, PodObject)
+        template, inner = template_of(kind, wire), template_path(kind)
+        with faults_located(document):
+            written = read_pod(template)
+        groups = {
+            "initContainers": template.spec.init_containers,
+            "containers": template.spec.containers,
+        }
+        lines: dict[str, int] = {}
+        for key, group in groups.items():
+            if group:
+                listed = document.child(*inner, "spec", key)
+                lines |= {each.name: listed.line(position) for position, each in enumerate(group)}
+        where = len(self.documents), (*path, *inner)
+        return Workload(document.source, document.line(), kind, wire, written, lines, *where)

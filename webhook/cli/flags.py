@@ -1,0 +1,125 @@
+"""The flags that `serve` and `register` share. Each also reads PODFIT_<FLAG>."""
+
+import re
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import click
+import msgspec
+
+from policies.pod import Requirement
+from webhook.cli import options
+from webhook.cli.options import Command
+from webhook.cluster.entries import Json
+from webhook.cluster.kinds import DEFAULT_NAMESPACE
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_DURATION_PART = r"([0-9]{1,6}(?:\.[0-9]+)?)(ms|[smhd])"
+# A certificate's times are whole seconds, and a rotation needs several steps within one life.
+_SHORTEST_LIFETIME = timedelta(seconds=10)
+_LONGEST = timedelta(days=36500)
+
+
+class _Flag(click.Option):
+    def resolve_envvar_value(self, ctx: click.Context) -> str | None:
+        # Beside a Service named podfit, the kubelet sets PODFIT_PORT=tcp://... in every container.
+        value = super().resolve_envvar_value(ctx)
+        return None if value and value.startswith("tcp://") else value
+
+
+class _Selector(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
+    match_labels: dict[str, str] = {}
+    match_expressions: list[Requirement] = []
+
+
+def flag(name: str, *declarations: str, **settings: Any) -> Callable[[Command], Command]:
+    variable = "PODFIT_" + name.removeprefix("--").upper().replace("-", "_")
+    return click.option(
+        name, *declarations, cls=_Flag, envvar=variable, show_default=True, **settings
+    )
+
+
+def file_flag(name: str, description: str) -> Callable[[Command], Command]:
+    return flag(name, type=click.Path(dir_okay=False, path_type=Path), help=description)
+
+
+def duration(text: str) -> timedelta:
+    if text != "0" and not re.fullmatch(f"(?:{_DURATION_PART})+", text):
+        raise ValueError("give a duration with a unit, like 500ms, 5s, 1h30m or 90d")
+    seconds = sum(
+        float(number) * _SECONDS[unit] for number, unit in re.findall(_DURATION_PART, text)
+    )
+    if seconds > _LONGEST.total_seconds():
+        raise ValueError(f"the most is {_LONGEST.days}d")
+    return timedelta(seconds=seconds)
+
+
+def lifetime(text: str) -> timedelta:
+    if duration(text) < _SHORTEST_LIFETIME:
+        raise ValueError(f"the least is {_SHORTEST_LIFETIME.seconds}s")
+    return duration(text)
+
+
+def _https_url(text: str) -> str:
+    url = urlsplit(text)
+    if url.scheme != "https" or not url.hostname or url.port == 0 or not text.isascii():
+        raise ValueError("give a URL like https://podfit.example:8443")
+    if url.path.strip("/") or url.query or url.fragment or url.username:
+        raise ValueError("give only the scheme, the host and the port")
+    return text
+
+
+def _selector_terms(text: str) -> tuple[Json, ...]:
+    try:
+        selector = msgspec.json.decode(text, type=_Selector)
+    except msgspec.DecodeError as error:
+        raise ValueError(f"give a label selector as JSON ({error})") from None
+    labels = [
+        Requirement(key, "In", (value,)) for key, value in sorted(selector.match_labels.items())
+    ]
+    return tuple(msgspec.json.decode(msgspec.json.encode(labels + selector.match_expressions)))
+
+
+# All but the first three fill the fields of `Entries`.
+registration = options.combined(
+    flag("--kubeconfig", metavar="FILE", help="As for kubectl."),
+    flag("--context", metavar="NAME", help="As for kubectl."),
+    file_flag("--tls-ca", "The CA of your own certificate; by default, ca.crt beside it."),
+    flag(
+        "--namespace",
+        type=options.namespace_name,
+        default=DEFAULT_NAMESPACE,
+        metavar="NAME",
+        help="Where podfit's ConfigMap, Secret and Service are.",
+    ),
+    flag(
+        "--service",
+        type=options.namespace_name,
+        metavar="NAME",
+        help="podfit's Service, on port 443.",
+    ),
+    flag("--url", type=_https_url, metavar="URL", help="podfit's address, instead of a Service."),
+    flag(
+        "--failure-policy",
+        type=click.Choice(["Ignore", "Fail"]),
+        default="Ignore",
+        help="What happens to a pod when podfit gives no answer.",
+    ),
+    flag(
+        "--namespace-selector",
+        "extra_terms",
+        type=_selector_terms,
+        default="{}",
+        metavar="JSON",
+        help="A label selector that a namespace must also match.",
+    ),
+    flag(
+        "--skip-sized-pods",
+        is_flag=True,
+        help="Save the mutating call for pods that have all their limits. "
+        "A container that a later webhook adds to such a pod then goes unsized.",
+    ),
+)

@@ -1,0 +1,65 @@
+"""The `podfit` command."""
+
+import importlib
+import io
+import sys
+from typing import Any
+
+import click
+
+from webhook import __version__
+from webhook.cli.terminal import complain
+from webhook.errors import UserError
+
+# Each is imported only when it runs, so that no command waits for another's libraries.
+_COMMANDS = {
+    "demo": "Run the server on a sample cluster, and send it sample pods.",
+    "check": "Show what would happen to these manifests.",
+    "nodes": "Show where each node's memory goes.",
+    "audit": "Show what enforcing would do to the running pods.",
+    "snapshot": "Save what podfit reads from a cluster, for --snapshot.",
+    "policy": "Validate settings, and show the effective ones.",
+    "serve": "Run the admission webhook.",
+    "register": "Apply or print the webhook configurations.",
+}
+
+
+class _Podfit(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"webhook.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            complain(error)
+            ctx.exit(2)
+        except KeyboardInterrupt:
+            ctx.exit(130)  # click's own 1 would read as "rejected"
+
+
+@click.group(cls=_Podfit, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="podfit")
+def main() -> None:
+    """Size pods' memory to the nodes that they can run on, and reject pods that fit none.
+
+    \b
+    Examples:
+      podfit demo
+      podfit check web.yaml --node-memory 16Gi
+      podfit audit
+
+    Exit status: 0 if all is admitted, 1 if something would be rejected, 2 for bad input or usage.
+    """

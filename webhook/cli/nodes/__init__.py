@@ -1,0 +1,57 @@
+"""`podfit nodes`: where each node's memory goes."""
+
+import asyncio
+from typing import Any
+
+import click
+
+from webhook.cli import options
+from webhook.cli.nodes import configs, formats
+from webhook.cli.nodes.groups import group_nodes
+from webhook.cli.terminal import note, show_json, show_lines
+from webhook.cli.world import World
+from webhook.cluster import kinds
+
+
+@click.command()
+@click.argument("names", metavar="[NODE]...", nargs=-1)
+@options.output("table", "json", "kubelet", "shapes")
+@click.option("--each", is_flag=True, help="Show each node, instead of each node size.")
+@options.node_memory
+@options.cluster
+def command(names: tuple[str, ...], output: str, each: bool, **where: Any) -> None:
+    """Show where each node's memory goes, beside real use.
+
+    `-o kubelet` prints the kubelet configuration that matches the reserves, and `-o shapes` prints
+    the live nodes as podfit.node.shapes.
+
+    \b
+    Examples:
+      podfit nodes
+      podfit nodes worker-3
+      podfit nodes --node-memory 16Gi --node-memory 64Gi -o kubelet
+    """
+    asyncio.run(_show(World(**where), names, output, each=each or bool(names)))
+
+
+async def _show(world: World, names: tuple[str, ...], output: str, *, each: bool) -> None:
+    with_use = output in ("table", "json")
+    async with world:
+        await world.load(kinds.POLICY, kinds.NODES, *([kinds.NODE_USAGE] if with_use else []))
+        cluster = world.cluster()
+        loads = await world.loads() if with_use else None
+    usage = {
+        name: working_set for (_, name), working_set in world.inventory[kinds.NODE_USAGE].items()
+    }
+    groups = group_nodes(cluster, loads, usage, names, each=each)
+
+    if output == "kubelet":
+        click.echo(configs.kubelet_configurations(groups), nl=False)
+    elif output == "shapes":
+        click.echo(configs.shapes_setting(groups, cluster.index), nl=False)
+    elif output == "json":
+        show_json(formats.as_json(groups, cluster.settings.policy))
+    else:
+        show_lines(formats.picture(groups, cluster.settings.policy))
+    if with_use and cluster.index.live and not usage:
+        note("working sets are left out: there is no data from metrics-server (metrics.k8s.io)")

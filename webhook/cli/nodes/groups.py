@@ -1,0 +1,85 @@
+"""Nodes gathered by size, with what runs on them and what looks amiss."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from policies.cluster import Cluster
+from policies.node import Node
+from policies.quantity import show
+from policies.reserves import Budget
+from policies.room import Load
+from policies.text import listing, quote
+from policies.values import Policy
+from webhook.errors import UserError
+from webhook.objects.usage import WorkingSet
+
+
+@dataclass(frozen=True)
+class Group:
+    nodes: list[Node]  # the one that offers least comes first, and stands for all
+    budget: Budget  # of that one
+    loads: list[Load] | None  # None where the running pods are not known
+    working_sets: list[WorkingSet]  # of those nodes that have one
+    flags: list[str]
+
+
+def group_nodes(
+    cluster: Cluster,
+    loads: Mapping[str, Load] | None,
+    usage: Mapping[str, WorkingSet],
+    names: Collection[str],
+    *,
+    each: bool,
+) -> list[Group]:
+    index = cluster.index
+    for unknown in set(names) - {node.name for node in index.nodes}:
+        raise UserError(f"there is no node {quote(unknown)}")
+    members: dict[tuple[int, str, str], list[tuple[Node, Budget]]] = defaultdict(list)
+    for node, budget in zip(index.nodes, index.budgets, strict=True):
+        if not names or node.name in names:
+            alone = each or node.origin != "live"
+            members[budget.size, node.origin, node.name if alone else ""].append((node, budget))
+
+    groups = []
+    for (_, origin, _), alike in sorted(members.items()):
+        alike.sort(key=lambda pair: (pair[1].allocatable, pair[1].schedulable, pair[0].name))
+        nodes = [node for node, _ in alike]
+        live = nodes if origin == "live" else []
+        groups.append(
+            Group(
+                nodes,
+                alike[0][1],
+                [loads.get(node.name) or Load() for node in live]
+                if live and loads is not None
+                else None,
+                [usage[node.name] for node in live if node.name in usage],
+                _flags(alike, cluster.settings.policy),
+            )
+        )
+    return groups
+
+
+def _flags(alike: list[tuple[Node, Budget]], policy: Policy) -> list[str]:
+    lax: dict[str, str] = {}
+    overdrawn: dict[str, str] = {}
+    for node, budget in alike:
+        capacity, allocatable = node.memory.capacity, node.memory.allocatable
+        if capacity and allocatable and capacity - allocatable < budget.kube + budget.system:
+            lax[node.name] = (
+                f"the kubelet reserves {show(max(0, capacity - allocatable))}, less than the "
+                f"{show(budget.kube + budget.system)} that the policy assumes for kube and system. "
+                "`podfit nodes -o kubelet` prints matching values."
+            )
+        real = capacity or budget.size
+        if budget.ceilings.get(policy, 0) > real:
+            overdrawn[node.name] = (
+                f"the ceiling of {show(budget.ceilings[policy])} is above the real memory of "
+                f"{show(real)}, so the node runs out before the limit is reached. "
+                "In Kubernetes a higher limit grants no swap."
+            )
+    return [
+        f"{listing(list(found))}: {next(iter(found.values()))}"
+        for found in (lax, overdrawn)
+        if found
+    ]

@@ -1,0 +1,95 @@
+"""`podfit register`: apply or print the webhook configurations, for `serve --no-register`."""
+
+import asyncio
+from pathlib import Path
+from typing import Any
+
+import click
+import yaml
+
+from certs.issuing import read_certificates, write_certificates
+from certs.rotation import BUNDLE
+from webhook.cli import flags, options
+from webhook.cli.terminal import note, show_json
+from webhook.cluster import registration
+from webhook.cluster.api import Api
+from webhook.cluster.entries import NAME, Entries
+from webhook.cluster.identities import SECRET, read_file, read_secret
+from webhook.errors import UserError
+
+_DRY_RUN_SECONDS = 5
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Print the configurations, and change nothing.")
+@options.output("yaml", "json")
+@flags.registration
+def command(
+    dry_run: bool,
+    output: str,
+    kubeconfig: str | None,
+    context: str | None,
+    tls_ca: Path | None,
+    **fields: Any,
+) -> None:
+    """Apply or print the two webhook configurations. `podfit serve` does this by itself.
+
+    The caBundle comes from --tls-ca, or else from the Secret podfit-tls.
+
+    \b
+    Examples:
+      podfit register --dry-run
+      podfit register --url https://podfit.example:8443 --tls-ca ca.crt
+    """
+    if fields["service"] and fields["url"]:
+        raise click.UsageError("give --service or --url, not both")
+    entries = Entries(**{**fields, "service": fields["service"] or NAME})
+    api = Api(kubeconfig, context)
+    bundle = b""
+    if tls_ca:
+        bundle = write_certificates(read_certificates(read_file(tls_ca)))
+        if not bundle:
+            raise UserError(f"{tls_ca}: holds no PEM certificate")
+
+    if dry_run:
+        try:
+            bundle = bundle or asyncio.run(_peek(api, entries))
+        except (UserError, TimeoutError) as error:
+            note(f"caBundle is left out: {str(error) or 'the cluster does not answer'}")
+    else:
+        bundle = asyncio.run(_apply(api, entries, bundle))
+        note(f"registered both webhook configurations as {NAME}")
+
+    items = [entries.configuration(kind.kind, bundle) for kind in registration.CONFIGURATIONS]
+    if output == "json":
+        show_json({"apiVersion": "v1", "kind": "List", "items": items})
+    elif dry_run:
+        click.echo(yaml.dump_all(items, Dumper=_Unaliased, sort_keys=False), nl=False)
+
+
+class _Unaliased(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+async def _peek(api: Api, entries: Entries) -> bytes:
+    async with asyncio.timeout(_DRY_RUN_SECONDS), api:
+        return await _stored_bundle(api, entries)
+
+
+async def _apply(api: Api, entries: Entries, bundle: bytes) -> bytes:
+    async with api:
+        bundle = bundle or await _stored_bundle(api, entries)
+        for kind in registration.CONFIGURATIONS:
+            await registration.apply(api, kind, entries, lambda _: bundle, create=True)
+    return bundle
+
+
+async def _stored_bundle(api: Api, entries: Entries) -> bytes:
+    secret = await read_secret(api, entries.namespace)
+    if not (secret and secret.data and secret.data.get(BUNDLE)):
+        raise UserError(
+            f"the Secret {entries.namespace}/{SECRET.name} has no CA yet; "
+            "start `podfit serve` first, or give --tls-ca"
+        )
+    return secret.data[BUNDLE]

@@ -1,0 +1,191 @@
+"""`podfit serve`: the admission webhook."""
+
+import asyncio
+import signal
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import click
+import uvloop
+
+from certs.rotation import Lifetimes
+from webhook import logs
+from webhook.cli import flags
+from webhook.cli.flags import file_flag, flag
+from webhook.cli.world import World
+from webhook.cluster import kinds, registration
+from webhook.cluster.api import Api
+from webhook.cluster.entries import Entries
+from webhook.cluster.identities import SECRET, Files, SelfIssued, SharedSecret
+from webhook.cluster.keeper import Keeper
+from webhook.cluster.tracker import Job, Tracker
+from webhook.service import Address, Service
+
+_PORT = click.IntRange(0, 65535)
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+@dataclass(frozen=True)
+class Flags:
+    host: str
+    port: int
+    metrics_port: int
+    tls_cert: Path | None
+    tls_key: Path | None
+    tls_ca: Path | None
+    client_ca: Path | None
+    cert_lifetime: timedelta
+    ca_lifetime: timedelta
+    kubeconfig: str | None
+    context: str | None
+    no_register: bool
+    register_delay: timedelta
+    shutdown_delay: timedelta
+    snapshot: str | None
+    policy: str | None
+
+    @property
+    def address(self) -> Address:
+        return Address(self.host, self.port, self.metrics_port)
+
+    @property
+    def lifetimes(self) -> Lifetimes:
+        return Lifetimes(self.cert_lifetime, self.ca_lifetime)
+
+    def files(self) -> Files | None:
+        if self.tls_cert and self.tls_key:
+            return Files(self.tls_cert, self.tls_key, self.tls_ca, self.client_ca)
+        return None
+
+
+@click.command()
+@flag("--host", default="127.0.0.1", help="Where to listen; :: is every IPv4 and IPv6 address.")
+@flag("--port", type=_PORT, default=8443, help="For /mutate and /validate, over TLS.")
+@flag("--metrics-port", type=_PORT, default=8080, help="For /metrics, /healthz and /readyz.")
+@file_flag("--tls-cert", "Your own certificate, instead of podfit's. Reloaded when it changes.")
+@file_flag("--tls-key", "Its key.")
+@file_flag("--client-ca", "Accept only callers with a certificate from this CA.")
+@flag(
+    "--cert-lifetime",
+    type=flags.lifetime,
+    default="90d",
+    metavar="TIME",
+    help="Of podfit's own certificate.",
+)
+@flag(
+    "--ca-lifetime",
+    type=flags.lifetime,
+    default="3650d",
+    metavar="TIME",
+    help="Of podfit's own CA.",
+)
+@flags.registration
+@flag("--no-register", is_flag=True, help="Leave the webhook configurations to `podfit register`.")
+@flag(
+    "--register-delay",
+    type=flags.duration,
+    default="0s",
+    metavar="TIME",
+    help="Be ready this long before registering, so that a new Service has an endpoint.",
+)
+@flag(
+    "--shutdown-delay",
+    type=flags.duration,
+    default="5s",
+    metavar="TIME",
+    help="How long to keep answering after SIGTERM.",
+)
+@flag("--snapshot", metavar="FILE", help="Serve from this file, with no cluster.")
+@flag("--policy", metavar="FILE", help="With --snapshot: use these settings.")
+def command(**values: Any) -> None:
+    """Run the admission webhook. Each flag also reads PODFIT_<FLAG>, as in PODFIT_METRICS_PORT.
+
+    \b
+    Examples:
+      podfit serve --host :: --service podfit
+      podfit serve --url https://127.0.0.1:8443
+      podfit serve --snapshot cluster.json --tls-cert tls.crt --tls-key tls.key
+    """
+    entries = Entries(**{name: values.pop(name) for name in Entries.__dataclass_fields__})
+    given = Flags(**values)
+    needs_name = given.snapshot is None and not (given.no_register and given.tls_cert)
+    for wrong, remedy in (
+        (bool(given.tls_cert) != bool(given.tls_key), "--tls-cert and --tls-key go together"),
+        (given.tls_ca and not given.tls_cert, "--tls-ca goes with --tls-cert"),
+        (entries.service and entries.url, "give --service or --url, not both"),
+        (given.policy and given.snapshot is None, "--policy goes with --snapshot"),
+        (
+            needs_name and not entries.host_names,
+            "give --service or --url; or --snapshot, for no cluster",
+        ),
+    ):
+        if wrong:
+            raise click.UsageError(remedy)
+    logs.configure()
+    uvloop.run(_serve(given, entries))
+
+
+async def _serve(given: Flags, entries: Entries) -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+
+    async with AsyncExitStack() as stack:
+        if given.snapshot is None:
+            api = await stack.enter_async_context(Api(given.kubeconfig, given.context))
+            service, start = _in_cluster(api, given, entries)
+        else:
+            service, start = await _from_files(given, entries)
+        await stack.enter_async_context(service)
+
+        starting, stopping = asyncio.create_task(start()), asyncio.create_task(stop.wait())
+        await asyncio.wait([starting, stopping], return_when=asyncio.FIRST_COMPLETED)
+        starting.cancel()
+        with suppress(asyncio.CancelledError):
+            await starting
+        await stopping
+        await service.drain(given.shutdown_delay.total_seconds())
+
+
+def _in_cluster(api: Api, given: Flags, entries: Entries) -> tuple[Service, Job]:
+    tracker = Tracker(api, entries.namespace)
+    own = SharedSecret(entries.host_names, given.lifetimes, given.client_ca, api, entries.namespace)
+    keeper = Keeper(given.files() or own)
+    service = Service(tracker.view, keeper, given.address)
+
+    async def start() -> None:
+        service.probes.not_ready = "waiting for a certificate"
+        await keeper.start()
+        service.probes.not_ready = "waiting for the API server's lists; see the log"
+        service.spawn(tracker.jobs())
+        if not given.tls_cert:
+            service.spawn(keeper.watch(api, SECRET, entries.namespace))
+        await tracker.ready.wait()
+        await service.listen()
+        if not given.no_register:
+            if given.register_delay:
+                service.probes.not_ready = None
+                await asyncio.sleep(given.register_delay.total_seconds())
+            await keeper.register(api, entries)
+            for kind in registration.CONFIGURATIONS:
+                service.spawn(keeper.watch(api, kind))
+        service.probes.not_ready = None
+
+    return service, start
+
+
+async def _from_files(given: Flags, entries: Entries) -> tuple[Service, Job]:
+    # The default may give way to where the snapshot says that podfit lives.
+    namespace = None if entries.namespace == kinds.DEFAULT_NAMESPACE else entries.namespace
+    world = World(snapshot=given.snapshot, policy_file=given.policy, podfit_namespace=namespace)
+    own = SelfIssued((*_LOOPBACK, *entries.host_names), given.lifetimes, given.client_ca)
+    service = Service(await world.view(), Keeper(given.files() or own), given.address)
+
+    async def start() -> None:
+        await service.listen()
+        service.probes.not_ready = None
+
+    return service, start

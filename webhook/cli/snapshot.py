@@ -1,0 +1,115 @@
+"""`podfit snapshot`: a file that stands in for the cluster."""
+
+import asyncio
+import shutil
+import sys
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import IO, Any
+
+import click
+import msgspec
+import yaml
+
+from policies.decide import MIRROR_ANNOTATION
+from policies.pod import NODE_MEMORY_ANNOTATION, POLICY_ANNOTATION, SIZED_ANNOTATION
+from policies.values import POLICIES, read_choice
+from webhook.cli import options
+from webhook.cli.terminal import note, progress
+from webhook.cli.world import World
+from webhook.cluster import kinds
+from webhook.cluster.failures import ApiError
+from webhook.cluster.kinds import Kind, PolicyMetadata, PolicyObject
+from webhook.cluster.snapshot import NOTE, Note
+from webhook.files.policy import POLICY_NAME
+from webhook.objects.meta import Metadata, Object
+from webhook.objects.pods import NO_ENV, PodObject, read_pod
+
+_OWN_ANNOTATIONS = (POLICY_ANNOTATION, NODE_MEMORY_ANNOTATION, SIZED_ANNOTATION, MIRROR_ANNOTATION)
+
+
+@click.command()
+@options.output("json", "yaml")
+@click.option(
+    "--no-pods", is_flag=True, help="Leave out pods and working sets; `check` needs neither."
+)
+@options.cluster
+def command(output: str, no_pods: bool, **where: Any) -> None:
+    """Print all that podfit reads from the cluster, for --snapshot.
+
+    It holds names, node labels and sizes, but no env, commands, images or foreign annotations.
+
+    \b
+    Examples:
+      podfit snapshot > cluster.json
+      podfit snapshot --no-pods --context staging > ci/cluster.json
+    """
+    # Through a file, so that a failure half-way leaves no snapshot that passes for a whole one.
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as file:
+        asyncio.run(
+            _write(World(**where), file, output, kinds.DECISIVE if no_pods else kinds.EVERY)
+        )
+        file.seek(0)
+        shutil.copyfileobj(file, sys.stdout)
+
+
+async def _write(
+    world: World, file: IO[str], output: str, wanted: tuple[Kind[Any, Any], ...]
+) -> None:
+    as_json = output == "json"
+    file.write('{"apiVersion": "v1", "kind": "List", "items": [' if as_json else "")
+    separator = "\n"
+    with progress("reading the cluster") as advance:
+        async for kind, wire in _objects(world, wanted):
+            wire.metadata.resource_version = (
+                ""  # so that two snapshots differ only where it matters
+            )
+            item = {"apiVersion": kind.api_version, "kind": kind.kind, **msgspec.to_builtins(wire)}
+            if as_json:
+                file.write(separator + msgspec.json.encode(item).decode())
+                separator = ",\n"
+            else:
+                yaml.dump(item, file, yaml.CSafeDumper, explicit_start=True, sort_keys=False)
+            advance()
+    file.write("\n]}\n" if as_json else "")
+
+
+async def _objects(
+    world: World, wanted: tuple[Kind[Any, Any], ...]
+) -> AsyncIterator[tuple[Kind[Any, Any], Object]]:
+    async with world:
+        home = world.inventory.own_namespace
+        if world.policy_file:
+            policy = world.policy()
+            policy.settings()
+            data = {
+                key: value if isinstance(value, str) else msgspec.json.encode(value).decode()
+                for key, value in policy.data.items()
+            }
+            yield kinds.POLICY, PolicyObject(PolicyMetadata(POLICY_NAME, home), data)
+            wanted = tuple(kind for kind in wanted if kind is not kinds.POLICY)
+        for kind in wanted:
+            try:
+                async for wire in world.objects(kind):
+                    yield kind, _without_secrets(wire) if kind is kinds.PODS else wire
+            except ApiError as error:
+                if kind is not kinds.PODS or error.status != 403:
+                    raise
+                note(f"going on without the running pods, since {error}")
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        yield NOTE, Note(Metadata("podfit"), now, home, world.inventory.autoscaler_suspected)
+
+
+def _without_secrets(pod: PodObject) -> PodObject:
+    """The structs leave out all that podfit does not read, except for env and annotations."""
+    annotations = pod.metadata.annotations or {}
+    kept = {key: annotations[key] for key in _OWN_ANNOTATIONS if key in annotations}
+    with suppress(ValueError):
+        # A policy chosen by env means the same as the annotation.
+        kept.setdefault(POLICY_ANNOTATION, read_choice(read_pod(pod).env_policy or "", POLICIES))
+    pod.metadata.annotations = kept or None
+    for container in (*(pod.spec.init_containers or ()), *(pod.spec.containers or ())):
+        container.env = NO_ENV
+    return pod

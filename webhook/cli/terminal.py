@@ -1,0 +1,96 @@
+"""Writing for people: colour and wrapping on a terminal, plain lines elsewhere."""
+
+import os
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+
+import click
+import msgspec
+
+from policies.text import printable
+from webhook.errors import UserError
+
+
+def paint(text: str, colour: str | None = None, *, bold: bool = False) -> str:
+    """Text from a file or a cluster passes through here or `printable` before it is shown."""
+    text = printable(text)
+    return click.style(text, fg=colour, bold=bold) if _has_colour() else text
+
+
+@cache
+def _has_colour() -> bool:
+    return (
+        sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    )
+
+
+@cache
+def _width() -> int | None:
+    # Lines in a pipe stay whole, for grep.
+    return (
+        shutil.get_terminal_size().columns
+        if sys.stdout.isatty() or "COLUMNS" in os.environ
+        else None
+    )
+
+
+def paragraph(text: str, indent: int = 0, colour: str | None = None) -> list[str]:
+    lines = [printable(text)]
+    if width := _width():
+        room = max(width - indent, 30)
+        lines = textwrap.wrap(lines[0], room, subsequent_indent="  ", break_on_hyphens=False)
+    return [" " * indent + paint(line, colour) for line in lines]
+
+
+def table(rows: Iterable[Sequence[str]], indent: int = 0) -> list[str]:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    # A name is at most 63 characters. Padding to a longer one would repeat it on every row.
+    widths = [min(max(map(len, column)), 63) for column in zip(*cells, strict=True)]
+    return [(" " * indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells]
+
+
+def show_lines(lines: Iterable[str]) -> None:
+    for line in lines:
+        sys.stdout.write(line + "\n")
+    sys.stdout.flush()
+
+
+def show_json(value: object) -> None:
+    show_lines([msgspec.json.format(msgspec.json.encode(value), indent=2).decode()])
+
+
+def note(text: str) -> None:
+    click.echo(f"podfit: {printable(text)}", err=True)
+
+
+def complain(error: UserError) -> None:
+    for line in error.args:
+        note(f"error: {line}")
+
+
+@contextmanager
+def progress(activity: str) -> Iterator[Callable[[], None]]:
+    """Count the steps of long work on a terminal. Short work shows nothing."""
+    steps, status = 0, None
+
+    def advance() -> None:
+        nonlocal steps, status
+        steps += 1
+        if steps % 500 or not sys.stderr.isatty():
+            return
+        if status is None:
+            from rich.console import Console
+
+            status = Console(stderr=True).status(activity)
+            status.start()
+        status.update(f"{activity}: {steps:,}")
+
+    try:
+        yield advance
+    finally:
+        if status:
+            status.stop()

@@ -1,0 +1,112 @@
+"""Keeps the certificate that is served, and the caBundle that vouches for it, in step."""
+
+import asyncio
+from functools import partial
+from typing import Any
+
+from certs.context import Identity, ReloadingContext
+from webhook import logs
+from webhook.cluster import registration
+from webhook.cluster.api import Api
+from webhook.cluster.backoff import Backoff, woken
+from webhook.cluster.entries import Entries
+from webhook.cluster.failures import ApiError
+from webhook.cluster.identities import SECRET, Files, IdentitySource
+from webhook.cluster.kinds import Kind
+from webhook.cluster.tracker import Job
+from webhook.cluster.watch import Watch
+from webhook.errors import UserError
+
+# For every API server to take up a new caBundle before a certificate depends on it.
+_SPREAD_SECONDS = 1
+
+
+class Keeper:
+    def __init__(self, source: IdentitySource) -> None:
+        self.tls: ReloadingContext | None = None
+        self.failures = 0
+        self._source = source
+        self._backoff = Backoff()
+        self._reported: str | None = None
+        self._wake = asyncio.Event()
+        self._watches: dict[Kind[Any, Any], Watch[Any, Any]] = {}
+        self._registered: tuple[Api, Entries] | None = None
+
+    def watch(self, api: Api, kind: Kind[Any, Any], namespace: str | None = None) -> dict[str, Job]:
+        """Have changes to this object wake the keeper, once the returned job runs."""
+        self._watches[kind] = watch = Watch(api, kind, namespace, {}, lambda *_: self._wake.set())
+        return {f"watch {kind.resource}": watch.run}
+
+    async def start(self) -> ReloadingContext:
+        """Get the first certificate. Only the API server is worth waiting for."""
+        while self.tls is None:
+            try:
+                self.tls = ReloadingContext(await self._source.current())
+            except ApiError as error:
+                await self._recover(error)
+        return self.tls
+
+    async def register(self, api: Api, entries: Entries) -> None:
+        for kind in registration.CONFIGURATIONS:
+            while True:
+                try:
+                    trust = partial(self._source.trust, await self._source.current())
+                    await registration.apply(api, kind, entries, trust, create=True)
+                    break
+                except UserError as error:
+                    await self._recover(error)
+                    # With the chart's RBAC a deleted configuration cannot be made again. That is
+                    # the emergency brake, and no reason to stop this replica from being ready.
+                    if isinstance(error, ApiError) and error.status == 403:
+                        break
+        self._registered = api, entries
+        self._wake.set()
+
+    async def run(self) -> None:
+        tls = await self.start()
+        while True:
+            await woken(self._wake, self._source.check_seconds)
+            try:
+                await self._step(tls)
+                self._backoff.reset()
+                self._reported = None
+            except UserError as error:
+                await self._recover(error)
+                self._wake.set()
+
+    async def _step(self, tls: ReloadingContext) -> None:
+        # Taken before the Secret is read, so that an older CA never overwrites a newer caBundle.
+        seen = [
+            (kind, configuration)
+            for kind, watch in self._watches.items()
+            if kind is not SECRET
+            for configuration in watch.facts.values()
+        ]
+        identity = await self._source.current()
+        try:
+            if self._registered:
+                api, entries = self._registered
+                trust = partial(self._source.trust, identity)
+                mended = [await registration.repair(api, *each, entries, trust) for each in seen]
+                # podfit's own CAs are published long before they sign; one from a file is not.
+                if any(mended) and isinstance(self._source, Files):
+                    await asyncio.sleep(_SPREAD_SECONDS)
+        finally:
+            _serve(tls, identity)
+
+    async def _recover(self, error: UserError) -> None:
+        if not isinstance(error, ApiError):
+            error = ApiError(0, str(error), retry_after=1)
+            self._backoff.reset()  # reading a file again costs nobody anything
+        if error.status != 409:  # a 409 only says that another replica was quicker
+            self.failures += 1
+            if str(error) != self._reported:
+                self._reported = str(error)
+                logs.warning("certificate or registration not updated", cause=self._reported)
+        await self._backoff.wait(error)
+
+
+def _serve(tls: ReloadingContext, identity: Identity) -> None:
+    if identity != tls.identity:
+        tls.use(identity)
+        logs.info("certificate loaded", **{f"{k}_expires": v for k, v in identity.expiries.items()})

@@ -1,0 +1,15 @@
+"""The errors that are shown to people as a message, with no traceback."""
+
+
+class UserError(Exception):
+    """Bad input or usage. Each argument is a line that names one cause."""
+
+
+class InputError(UserError):
+    """Something wrong in a file."""
+
+    def __init__(self, source: str, line: int | None, cause: str) -> None:
+        super().__init__(f"{source}:{line}: {cause}" if line else f"{source}: {cause}")
+        self.source = source
+        self.line = line
+        self.cause = cause

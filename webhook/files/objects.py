@@ -1,0 +1,76 @@
+"""The Kubernetes objects in a document, and their faults by line."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import msgspec
+
+from policies import quantity
+from webhook.errors import InputError
+from webhook.files.documents import Document, Path
+
+_Wire = TypeVar("_Wire")
+# The keys whose values are maps of quantities.
+_QUANTITY_MAPS = {
+    *("requests", "limits", "overhead", "podFixed", "capacity", "allocatable", "usage"),
+    *("min", "max", "default", "defaultRequest", "maxLimitRequestRatio"),
+}
+_PLAIN_WORDS = {"`object`": "a mapping", "`array`": "a list", "`str`": "a single value"}
+
+
+def objects_in(document: Document, path: Path = ()) -> Iterator[tuple[str, str, Document, Path]]:
+    """Each object's API group and kind, the object, and its path. Lists are opened."""
+    data = document.data
+    if isinstance(data, list):
+        for position in range(len(data)):
+            yield from objects_in(document.child(position), (*path, position))
+    elif isinstance(data, dict):
+        kind, items = str(data.get("kind", "")), data.get("items")
+        if kind.endswith("List") and isinstance(items, list):
+            for item in items:
+                # The items of a typed list, as the API server sends it, do not repeat their kind.
+                if isinstance(item, dict) and "kind" not in item:
+                    item.update(kind=kind.removesuffix("List"), apiVersion=data.get("apiVersion"))
+            yield from objects_in(document.child("items"), (*path, "items"))
+        else:
+            yield str(data.get("apiVersion", "")).rpartition("/")[0], kind, document, path
+
+
+def decode(document: Document, wire: type[_Wire]) -> _Wire:
+    with faults_located(document):
+        # Through JSON, since the structs are made for that. Not strict: every scalar is text here.
+        return msgspec.json.decode(msgspec.json.encode(document.data), type=wire, strict=False)
+
+
+@contextmanager
+def faults_located(document: Document) -> Iterator[None]:
+    """Turn a fault in reading this object into an InputError at the right line."""
+    try:
+        yield
+    except msgspec.ValidationError as error:
+        cause, _, place = str(error).partition(" - at `$")
+        steps = re.findall(r"\.(\w+)|\[(\d+)\]", place)
+        cause = cause.replace(" | null`", "`")
+        for jargon, words in _PLAIN_WORDS.items():
+            cause = cause.replace(jargon, words)
+        message = f"{place.strip('.`') or 'object'}: {cause[0].lower()}{cause[1:]}"
+        raise document.error(message, *(key or int(index) for key, index in steps)) from None
+    except quantity.QuantityError as error:
+        raise next(
+            _bad_quantities(document, document.data, ()), document.error(str(error))
+        ) from None
+    except RecursionError:
+        raise document.error("aliases nest too deeply") from None
+
+
+def _bad_quantities(document: Document, data: Any, path: Path) -> Iterator[InputError]:
+    if isinstance(data, dict | list):
+        for step, value in data.items() if isinstance(data, dict) else enumerate(data):
+            yield from _bad_quantities(document, value, (*path, step))
+    elif len(path) >= 2 and path[-2] in _QUANTITY_MAPS:
+        try:
+            quantity.parse(data)
+        except quantity.QuantityError as error:
+            yield document.error(f"{path[-2]}.{path[-1]}: {error}", *path)

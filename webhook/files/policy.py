@@ -1,0 +1,95 @@
+"""Settings from a ConfigMap's data, or from a file that stands in for the ConfigMap."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from policies.settings import SHAPES_KEY, Settings, SettingsError, read_settings
+from webhook.errors import InputError, UserError
+from webhook.files.documents import Document, parse
+from webhook.files.objects import objects_in
+from webhook.files.text import read_text, source_name
+
+POLICY_NAME = "podfit-policy"
+# A ConfigMap holds at most 1 MiB. The rest is for a rendered chart around it.
+_MAX_MEBIBYTES = 4
+
+
+@dataclass(frozen=True)
+class Policy:
+    """Settings that are not validated yet, and where they were found."""
+
+    source: str
+    data: Mapping[str, object] = field(default_factory=dict)
+    lines: Mapping[str, int] = field(default_factory=dict)
+
+    def origin(self, key: str) -> str:
+        return f"{self.source}:{self.lines[key]}" if key in self.lines else self.source
+
+    def settings(self) -> Settings:
+        try:
+            return settings_from(self.data)
+        except SettingsError as error:
+            lines = (f"{self.origin(key)}: {key}: {cause}" for key, cause in error.problems)
+            raise UserError(*lines) from None
+
+
+def settings_from(data: Mapping[str, object]) -> Settings:
+    """Raises SettingsError, with every problem."""
+    data, problems = dict(data), []
+    if isinstance(text := data.get(SHAPES_KEY), str):
+        try:
+            documents = [document.data for document in parse(text, SHAPES_KEY)] or [[]]
+            if len(documents) > 1:
+                raise InputError(SHAPES_KEY, None, "must be one list, with no `---` in it")
+            data[SHAPES_KEY] = documents[0]
+        except InputError as error:
+            del data[SHAPES_KEY]
+            problems.append((SHAPES_KEY, f"line {error.line or 1}: {error.cause}"))
+    try:
+        settings = read_settings(data)
+    except SettingsError as error:
+        problems = error.problems + problems
+    if problems:
+        raise SettingsError(problems)
+    return settings
+
+
+def read_policy_file(path: str) -> Policy:
+    """Read a flat mapping, or a ConfigMap: the only one, or `podfit-policy` among others."""
+    source = source_name(path)
+    documents = list(parse(read_text(path, _MAX_MEBIBYTES), source))
+    if not documents:
+        return Policy(source)
+    if (
+        len(documents) == 1
+        and isinstance(documents[0].data, dict)
+        and "kind" not in documents[0].data
+    ):
+        return _policy(documents[0])
+
+    found = [
+        each for doc in documents for _, kind, each, _ in objects_in(doc) if kind == "ConfigMap"
+    ]
+    if len(found) > 1:
+        found = [each for each in found if _name(each) == POLICY_NAME]
+    if len(found) != 1:
+        cause = f"expected one mapping of `key: value` settings, or one ConfigMap {POLICY_NAME}"
+        raise documents[-1].error(cause)
+    (config_map,) = found
+    for key in config_map.data.keys() - {"apiVersion", "kind", "metadata", "data", "immutable"}:
+        raise config_map.error(f"{key} lies outside `data`, where the settings belong", key)
+    if not config_map.data.get("data"):
+        return Policy(source)
+    if not isinstance(config_map.data["data"], dict):
+        raise config_map.error("`data` must be a mapping of `key: value` settings", "data")
+    return _policy(config_map.child("data"))
+
+
+def _name(config_map: Document) -> object:
+    metadata = config_map.data.get("metadata")
+    return metadata.get("name") if isinstance(metadata, dict) else None
+
+
+def _policy(mapping: Document) -> Policy:
+    lines = {key.value: key.start_mark.line + 1 for key, _ in mapping.node.value}
+    return Policy(mapping.source, mapping.data, lines)

@@ -1,0 +1,122 @@
+"""Gauges, computed from the current state at each scrape. They remember nothing."""
+
+import platform
+from collections.abc import Iterable, Iterator
+
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from policies.index import NodeIndex
+from policies.quantity import UNIT, spell
+from policies.values import MODES, POLICIES
+from webhook import __version__
+from webhook.cluster.keeper import Keeper
+from webhook.cluster.view import View
+from webhook.metrics.traffic import counters
+
+# More node sizes than any cloud sells. Nodes of rarer sizes are counted as "other".
+MAX_SIZES = 50
+
+
+class State(Collector):
+    def __init__(self, view: View, keeper: Keeper) -> None:
+        self._view = view
+        self._keeper = keeper
+
+    def collect(self) -> Iterator[Metric]:
+        view, tls = self._view, self._keeper.tls
+        cluster = view.cluster
+        mode = "audit" if cluster.settings_unknown else cluster.settings.mode
+        yield from _node_gauges(cluster.index)
+        yield _gauges(
+            "podfit_policy",
+            "1 for the cluster-wide policy in force, 0 for the others.",
+            ["policy"],
+            [([each], each == cluster.settings.policy) for each in POLICIES],
+        )
+        yield _gauges(
+            "podfit_mode",
+            "1 for the cluster-wide mode in force, 0 for the others.",
+            ["mode"],
+            [([each], each == mode) for each in MODES],
+        )
+        yield GaugeMetricFamily(
+            "podfit_policy_valid", "0 while the policy ConfigMap is invalid.", view.policy_valid
+        )
+        yield GaugeMetricFamily(
+            "podfit_autoscaler_detected",
+            "1 while a node autoscaler is taken to be present.",
+            cluster.autoscaler,
+        )
+        yield _gauges(
+            "podfit_certificate_expiration_timestamp_seconds",
+            "When the serving certificate, and the newest CA, expire.",
+            ["certificate"],
+            [
+                ([name], at.timestamp())
+                for name, at in (tls.identity.expiries if tls else {}).items()
+            ],
+        )
+        yield counters(
+            "podfit_certificate_errors_total",
+            "Failed attempts to load or renew a certificate, or to register the webhooks.",
+            [],
+            [((), self._keeper.failures)],
+        )
+        yield _gauges(
+            "podfit_watch_last_confirmed_timestamp_seconds",
+            "When the cached copy of a resource was last known to be current; 0 if never.",
+            ["resource"],
+            [([resource], confirmed) for resource, (confirmed, _) in view.watches.items()],
+        )
+        yield counters(
+            "podfit_watch_errors_total",
+            "Lists and watches that failed.",
+            ["resource"],
+            [((resource,), failures) for resource, (_, failures) in view.watches.items()],
+        )
+        yield _gauges(
+            "podfit_build_info",
+            "Always 1.",
+            ["version", "python_version"],
+            [([__version__, platform.python_version()], 1)],
+        )
+
+
+def _node_gauges(index: NodeIndex) -> Iterator[Metric]:
+    live = [nodes & index.live for nodes in index.sizes.values() if nodes & index.live]
+    live.sort(key=int.bit_count, reverse=True)
+    sizes = [(index.allocatable.top(nodes), nodes.bit_count()) for nodes in live[:MAX_SIZES]]
+    others = sum(nodes.bit_count() for nodes in live[MAX_SIZES:])
+    yield _gauges(
+        "podfit_nodes",
+        "Live nodes, by the size that they were sold as.",
+        ["size"],
+        [([spell(budget.size)], number) for budget, number in sizes]
+        + ([(["other"], others)] if others else []),
+    )
+    yield _gauges(
+        "podfit_node_reserved_bytes",
+        "Memory that the policy reserves on a node of this size.",
+        ["size", "reserve"],
+        [
+            ([spell(budget.size), reserve], getattr(budget, reserve) // UNIT)
+            for budget, _ in sizes
+            for reserve in ("kube", "system", "extra")
+        ],
+    )
+    yield _gauges(
+        "podfit_node_allocatable_bytes",
+        "The greatest computed allocatable among the live nodes of this size.",
+        ["size"],
+        [([spell(budget.size)], budget.allocatable // UNIT) for budget, _ in sizes],
+    )
+
+
+def _gauges(
+    name: str, description: str, labels: list[str], series: Iterable[tuple[list[str], float]]
+) -> Metric:
+    family = GaugeMetricFamily(name, description, labels=labels)
+    for values, number in series:
+        family.add_metric(values, number)
+    return family

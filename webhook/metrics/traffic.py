@@ -1,0 +1,205 @@
+"""Counters and histograms of admissions.
+
+One thread writes and reads them, so they are plain numbers, shown through a collector. The
+library's own instruments take a lock each, which would cost a tenth of a request.
+"""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, product
+from time import perf_counter
+from typing import Any, get_args
+
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+from prometheus_client.registry import Collector
+
+from policies.decide import Decision, Exemption, Request
+from policies.rules import RULES
+from webhook.cluster.entries import MUTATE_POD, VALIDATE_POD
+
+# The API server's own buckets, from 0.005 up, and finer ones for where podfit's answers fall.
+SECONDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.025, 0.1, 0.5, 1.0, 2.5)
+BYTES = (256, 1024, 4096, 16384, 65536, 262144, 1048576)
+_OPERATIONS = ("CREATE", "UPDATE", "DELETE", "CONNECT")
+_ERRORS = {400: "bad_request", 408: "timeout", 413: "too_large", 500: "crash", 503: "overloaded"}
+
+_Labels = tuple[str | int | bool, ...]
+
+
+class _Histogram:
+    __slots__ = ("bounds", "counts", "total")
+
+    def __init__(self, bounds: Sequence[float] = SECONDS) -> None:
+        self.bounds = bounds
+        self.counts = [0] * (len(bounds) + 1)
+        self.total = 0.0
+
+    def observe(self, value: float) -> None:
+        self.counts[bisect_left(self.bounds, value)] += 1
+        self.total += value
+
+
+class Call:
+    """The series of one webhook and operation. Each pair is indexed by `rejected` or `dry_run`."""
+
+    def __init__(self, traffic: "Traffic", name: str, operation: str) -> None:
+        self._traffic = traffic
+        kind = "admit" if name == MUTATE_POD else "validate"
+        both = (False, True)
+        self._whole = [traffic.webhook_seconds[name, operation, each, kind] for each in both]
+        self._step = [traffic.step_seconds[operation, each, kind] for each in both]
+        self._parts: dict[str, list[_Histogram]] = {
+            part: [traffic.controller_seconds[part, operation, each, kind] for each in both]
+            for part in (("sizing",) if kind == "admit" else ("sizing", *RULES))
+        }
+        self._size = traffic.response_bytes[(kind,)]
+        self._answered = [(200, each, kind) for each in both]
+        self._began = self._lapped = 0.0
+
+    def begin(self) -> None:
+        # A decision never awaits, so one stopwatch serves every request.
+        self._began = self._lapped = perf_counter()
+
+    def lap(self, part: str, rejected: bool) -> None:
+        now = perf_counter()
+        self._parts[part][rejected].observe(now - self._lapped)
+        self._lapped = now
+
+    def decided(self, request: Request, decision: Decision) -> None:
+        self._step[not decision.allowed].observe(perf_counter() - self._began)
+        traffic = self._traffic
+        if decision.exemption:
+            traffic.exemptions[decision.exemption] += 1
+        if request.step != "advise":  # a workload's pods are counted when they come
+            for finding in decision.findings:
+                traffic.findings[finding.rule, finding.rejects, finding.would_reject] += 1
+        if decision.pod is not request.pod:
+            for position, new in enumerate(decision.pod.containers):
+                old = request.pod.containers[position]
+                traffic.injected_requests += new.request is not None and new.request != old.request
+                traffic.injected_limits += new.limit is not None and new.limit != old.limit
+
+    def answered(self, seconds: float, size: int, rejected: bool, dry_run: bool) -> None:
+        self._whole[rejected].observe(seconds)
+        self._size.observe(size)
+        self._traffic.requests[self._answered[dry_run]] += 1
+
+
+class Traffic(Collector):
+    def __init__(self) -> None:
+        self.webhook_seconds: dict[_Labels, _Histogram] = defaultdict(_Histogram)
+        self.step_seconds: dict[_Labels, _Histogram] = defaultdict(_Histogram)
+        self.controller_seconds: dict[_Labels, _Histogram] = defaultdict(_Histogram)
+        self.response_bytes: dict[_Labels, _Histogram] = defaultdict(lambda: _Histogram(BYTES))
+        self.in_flight = self.injected_requests = self.injected_limits = 0
+        # Series that start at 0 let an alert see their first increase.
+        self.requests: dict[_Labels, int] = defaultdict(int)
+        self.requests.update({(200, False, kind): 0 for kind in ("admit", "validate")})
+        self.errors = dict.fromkeys(_ERRORS.values(), 0)
+        self.exemptions = dict.fromkeys(get_args(Exemption), 0)
+        self.findings: Counter[tuple[str, bool, bool]] = Counter()
+        for rule, outcome in product(RULES, ((True, True), (False, True), (False, False))):
+            self.findings[rule, *outcome] = 0
+        self._calls: dict[tuple[str, str], Call] = {}
+        for name in (MUTATE_POD, VALIDATE_POD):
+            self.call(name, "CREATE")
+
+    def call(self, name: str, operation: str) -> Call:
+        key = name, operation if operation in _OPERATIONS else "other"
+        if key not in self._calls:
+            self._calls[key] = Call(self, *key)
+        return self._calls[key]
+
+    def failed(self, code: int, *, mutating: bool, dry_run: bool = False) -> None:
+        self.requests[code, dry_run, "admit" if mutating else "validate"] += 1
+        self.errors[_ERRORS[code]] += 1
+
+    def collect(self) -> Iterator[Metric]:
+        yield _histograms(
+            "podfit_webhook_admission_duration_seconds",
+            "Time from a request's headers to its answer, by registered webhook.",
+            ["name", "operation", "rejected", "type"],
+            self.webhook_seconds,
+        )
+        yield _histograms(
+            "podfit_step_admission_duration_seconds",
+            "Time of the decision alone.",
+            ["operation", "rejected", "type"],
+            self.step_seconds,
+        )
+        yield _histograms(
+            "podfit_controller_admission_duration_seconds",
+            "Time of sizing, and of each rule.",
+            ["name", "operation", "rejected", "type"],
+            self.controller_seconds,
+        )
+        yield _histograms(
+            "podfit_response_size_bytes", "Size of each answer.", ["type"], self.response_bytes
+        )
+        yield GaugeMetricFamily(
+            "podfit_requests_in_flight", "Requests that are still being read.", self.in_flight
+        )
+        yield counters(
+            "podfit_requests_total",
+            "Admission requests, by HTTP status.",
+            ["code", "dry_run", "type"],
+            self.requests.items(),
+        )
+        yield counters(
+            "podfit_findings_total",
+            "Findings on pods, by whether they rejected or warned, and what enforce mode would do.",
+            ["rule", "outcome", "would_reject"],
+            [
+                ((rule, "rejected" if rejects else "warned", would_reject), number)
+                for (rule, rejects, would_reject), number in self.findings.items()
+            ],
+        )
+        yield counters(
+            "podfit_injected_values_total",
+            "Memory requests and limits written into containers.",
+            ["field"],
+            [(("request",), self.injected_requests), (("limit",), self.injected_limits)],
+        )
+        yield counters(
+            "podfit_exemptions_total",
+            "Calls that passed a pod through untouched.",
+            ["reason"],
+            [((reason,), number) for reason, number in self.exemptions.items()],
+        )
+        yield counters(
+            "podfit_errors_total",
+            "Requests that got no decision, so that failurePolicy applied.",
+            ["reason"],
+            [((reason,), number) for reason, number in self.errors.items()],
+        )
+
+
+def counters(
+    name: str, description: str, labels: list[str], series: Iterable[tuple[Any, int]]
+) -> Metric:
+    family = CounterMetricFamily(name, description, labels=labels)
+    for values, number in series:
+        family.add_metric(_texts(values), number)
+    return family
+
+
+def _histograms(
+    name: str, description: str, labels: list[str], series: Mapping[_Labels, _Histogram]
+) -> Metric:
+    family = HistogramMetricFamily(name, description, labels=labels)
+    for values, histogram in series.items():
+        # As Go writes them ("1", not "1.0"), so that `le` matches the API server's.
+        bounds = [f"{bound:.7g}" for bound in histogram.bounds]
+        buckets = list(zip([*bounds, "+Inf"], accumulate(histogram.counts), strict=True))
+        family.add_metric(_texts(values), buckets, histogram.total)
+    return family
+
+
+def _texts(values: _Labels) -> list[str]:
+    return [str(value).lower() if isinstance(value, bool) else str(value) for value in values]

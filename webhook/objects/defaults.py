@@ -1,0 +1,78 @@
+"""What the API server adds to a pod before it calls a webhook. Templates and files lack it."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from policies.decide import DAEMONSET_CONTROLLERS, Request, Step
+from policies.pod import Toleration
+from webhook.objects.meta import Object, Quantities, Wire, amounts
+from webhook.objects.namespaces import LimitRange
+from webhook.objects.pods import ContainerSpec, PodObject, Resources, Spec, read_pod, template_of
+
+
+class Overhead(Wire):
+    pod_fixed: Quantities | None = None
+
+
+class Scheduling(Wire):
+    node_selector: dict[str, str] | None = None
+    tolerations: list[Toleration] | None = None
+
+
+class RuntimeClassObject(Object):
+    overhead: Overhead | None = None
+    scheduling: Scheduling | None = None
+
+
+class RuntimeClass(Struct, frozen=True):
+    overhead: Quantities
+    node_selector: dict[str, str]
+    tolerations: list[Toleration]
+
+
+class Defaults(Struct, frozen=True):
+    limit_ranges: Mapping[str, Mapping[str, LimitRange]] = {}  # by namespace, then by name
+    runtime_classes: Mapping[str, RuntimeClass] = {}
+
+    def request_for(self, step: Step, kind: str, workload: PodObject, namespace: str) -> Request:
+        """The request that the API server would make for this pod, or for this workload's pods."""
+        template = template_of(kind, workload)
+        pod = read_pod(replace(template, spec=self._applied_to(template.spec, namespace)))
+        if kind == "DaemonSet":
+            return Request(step, replace(pod, owner_kind=kind), namespace, DAEMONSET_CONTROLLERS[0])
+        return Request(step, pod, namespace)
+
+    def _applied_to(self, spec: Spec, namespace: str) -> Spec:
+        for limit_range in self.limit_ranges.get(namespace, {}).values():
+            spec = replace(
+                spec,
+                init_containers=[
+                    _limited(each, limit_range) for each in spec.init_containers or ()
+                ],
+                containers=[_limited(each, limit_range) for each in spec.containers or ()],
+            )
+        if runtime := self.runtime_classes.get(spec.runtime_class_name):
+            spec = replace(
+                spec,
+                overhead=spec.overhead or runtime.overhead,
+                node_selector=runtime.node_selector | (spec.node_selector or {}),
+                tolerations=[*(spec.tolerations or ()), *runtime.tolerations],
+            )
+        return spec
+
+
+def read_runtime_class(runtime: RuntimeClassObject) -> RuntimeClass:
+    overhead = (runtime.overhead or Overhead()).pod_fixed or {}
+    amounts(overhead)  # a bad quantity is this object's fault, and not each pod's
+    scheduling = runtime.scheduling or Scheduling()
+    return RuntimeClass(overhead, scheduling.node_selector or {}, scheduling.tolerations or [])
+
+
+def _limited(container: ContainerSpec, limit_range: LimitRange) -> ContainerSpec:
+    resources = container.resources or Resources()
+    limits = resources.limits or {}
+    # A written limit is copied to a missing request first, and so beats the default request.
+    requests = limit_range.default_requests | limits | (resources.requests or {})
+    return replace(container, resources=Resources(requests, limit_range.default_limits | limits))

@@ -1,0 +1,110 @@
+"""Namespaces, and the LimitRanges and ResourceQuotas that govern their pods."""
+
+from msgspec import Struct, field
+
+from policies import overrides
+from policies.cluster import Namespace
+from webhook.objects.meta import Metadata, Object, Quantities, Wire, amounts
+
+_QOS_SCOPES = {"BestEffort", "NotBestEffort"}
+
+
+class NamespaceLabels(Wire, rename=lambda name: f"podfit.io/{name}"):
+    policy: str | None = None
+    mode: str | None = None
+    request: str | None = None
+
+
+class NamespaceMetadata(Metadata):
+    labels: NamespaceLabels | None = None
+
+
+class NamespaceObject(Object):
+    metadata: NamespaceMetadata
+
+
+class LimitRangeItem(Wire):
+    type: str = ""
+    min: Quantities | None = None
+    max: Quantities | None = None
+    default: Quantities | None = None
+    default_request: Quantities | None = None
+    max_limit_request_ratio: Quantities | None = None
+
+
+class LimitRangeSpec(Wire):
+    limits: list[LimitRangeItem] | None = None
+
+
+class LimitRangeObject(Object):
+    spec: LimitRangeSpec = field(default_factory=LimitRangeSpec)
+
+
+class ScopeRequirement(Wire):
+    scope_name: str = ""
+
+
+class ScopeSelector(Wire):
+    match_expressions: list[ScopeRequirement] | None = None
+
+
+class QuotaSpec(Wire):
+    hard: Quantities | None = None
+    scopes: list[str] | None = None
+    scope_selector: ScopeSelector | None = None
+
+
+class QuotaObject(Object):
+    spec: QuotaSpec = field(default_factory=QuotaSpec)
+
+
+class Bounds(Struct, frozen=True):
+    """What a LimitRange demands of the memory of each container, or of the whole pod."""
+
+    type: str
+    min: int | None
+    max: int | None
+    ratio: int | None
+
+
+class LimitRange(Struct, frozen=True):
+    default_requests: Quantities
+    default_limits: Quantities
+    bounds: list[Bounds]
+
+    @property
+    def caps_memory(self) -> bool:
+        return any(each.max is not None or each.ratio is not None for each in self.bounds)
+
+
+def read_namespace(namespace: NamespaceObject) -> Namespace | None:
+    labels = namespace.metadata.labels
+    if labels is None or labels == NamespaceLabels():
+        return None
+    return overrides.read_namespace(labels.policy, labels.mode, labels.request)
+
+
+def read_limit_range(limit_range: LimitRangeObject) -> LimitRange:
+    requests: Quantities = {}
+    limits: Quantities = {}
+    bounds = []
+    for item in limit_range.spec.limits or ():
+        if item.type == "Container":
+            # The API server fills these in when it stores a LimitRange; a file has them unfilled.
+            default = (item.max or {}) | (item.default or {})
+            limits |= default
+            requests |= (item.min or {}) | default | (item.default_request or {})
+        if item.type in ("Container", "Pod"):
+            given = (item.min, item.max, item.max_limit_request_ratio)
+            bounds.append(Bounds(item.type, *(amounts(each).get("memory") for each in given)))
+    for defaults in (requests, limits):
+        amounts(defaults)  # a bad quantity is this object's fault, and not each pod's
+    return LimitRange(requests, limits, bounds)
+
+
+def read_quota(quota: QuotaObject) -> bool | None:
+    """True for a quota that an injected value could break."""
+    spec = quota.spec
+    selected = spec.scope_selector.match_expressions if spec.scope_selector else None
+    scopes = {*(spec.scopes or ()), *(each.scope_name for each in selected or ())}
+    return "limits.memory" in (spec.hard or {}) or bool(scopes & _QOS_SCOPES) or None

@@ -1,0 +1,129 @@
+"""Nodes, and what Katalyst says about them."""
+
+import re
+import sys
+from contextlib import suppress
+
+from msgspec import field
+
+from policies.node import Memory, Node, Taint
+from policies.overcommit import Overcommit, read_ratio
+from policies.quantity import AMOUNTS, GIB, MIB, UNIT, Quantity, QuantityError, round_up
+from webhook.objects.meta import Metadata, Object, Quantities, Wire, amounts
+
+# Labels that give a node's size as it was sold, in MiB; the first sound one counts.
+_SIZE_LABELS = (
+    "podfit.io/instance-memory",
+    "karpenter.k8s.aws/instance-memory",
+    "eks.amazonaws.com/instance-memory",
+    "karpenter.azure.com/sku-memory",
+)
+
+
+class Katalyst(Wire, rename=lambda name: f"katalyst.kubewharf.io/{name}"):
+    """Annotations: the managers on a CustomNodeResource, and the rest on its node."""
+
+    original_capacity_memory: str | None = None
+    original_allocatable_memory: str | None = None
+    original_allocatable_cpu: str | None = None
+    cpu_overcommit_ratio: str | None = None
+    memory_overcommit_ratio: str | None = None
+    realtime_cpu_overcommit_ratio: str | None = None
+    realtime_memory_overcommit_ratio: str | None = None
+    overcommit_cpu_manager: str | None = None
+    overcommit_memory_manager: str | None = None
+
+
+class NodeMetadata(Metadata):
+    labels: dict[str, str] | None = None
+    annotations: Katalyst | None = None
+
+
+class NodeSpec(Wire):
+    taints: list[Taint] | None = None
+
+
+class Swap(Wire):
+    capacity: Quantity = None
+
+
+class NodeInfo(Wire):
+    swap: Swap | None = None
+
+
+class NodeStatus(Wire):
+    capacity: Quantities | None = None
+    allocatable: Quantities | None = None
+    node_info: NodeInfo | None = None
+
+
+class NodeObject(Object):
+    metadata: NodeMetadata
+    spec: NodeSpec = field(default_factory=NodeSpec)
+    status: NodeStatus = field(default_factory=NodeStatus)
+
+
+class NodeResourceObject(Object):
+    metadata: NodeMetadata
+
+
+def read_node(node: NodeObject) -> Node | None:
+    """None for a node that can hold no pod, such as one whose kubelet has not reported yet."""
+    # The scheduler rounds what a node has up to whole units, except for CPU.
+    resources = amounts(node.status.allocatable)
+    cpu = resources.pop("cpu", 0)
+    resources = {sys.intern(name): round_up(amount, UNIT) for name, amount in resources.items()}
+    schedulable = resources.pop("memory", 0)
+    if not schedulable or resources.get("pods") == 0:
+        return None
+
+    # Thousands of nodes repeat the same few labels.
+    labels = {sys.intern(k): sys.intern(v) for k, v in (node.metadata.labels or {}).items()}
+    katalyst = node.metadata.annotations or Katalyst()
+    allocatable = _readable(katalyst.original_allocatable_memory) or schedulable
+    capacity = (
+        _readable(katalyst.original_capacity_memory)
+        or AMOUNTS[(node.status.capacity or {}).get("memory")]
+        or allocatable
+    )
+    swap = node.status.node_info and node.status.node_info.swap
+    memory = Memory(
+        size=round_up(_labelled_size(labels) or capacity, GIB),
+        capacity=capacity,
+        allocatable=allocatable,
+        schedulable=schedulable,
+        swap=AMOUNTS[swap.capacity] if swap and swap.capacity is not None else None,
+    )
+    taints = tuple(node.spec.taints or ())
+    return Node(node.metadata.name, memory, cpu, resources, labels, taints, _overcommit(katalyst))
+
+
+def read_managers(resource: NodeResourceObject) -> tuple[bool, bool] | None:
+    """Whether the node's CPU manager and memory manager are on, if either is."""
+    katalyst = resource.metadata.annotations or Katalyst()
+    cpu = katalyst.overcommit_cpu_manager == "static"
+    memory = katalyst.overcommit_memory_manager == "Static"
+    return (cpu, memory) if cpu or memory else None
+
+
+def _labelled_size(labels: dict[str, str]) -> int | None:
+    for key in _SIZE_LABELS:
+        if key in labels and re.fullmatch(r"0*[1-9][0-9]{0,11}", labels[key]):
+            return int(labels[key].lstrip("0")) * MIB
+    return None
+
+
+def _overcommit(katalyst: Katalyst) -> Overcommit | None:
+    if katalyst.cpu_overcommit_ratio is None and katalyst.memory_overcommit_ratio is None:
+        return None
+    return Overcommit(
+        read_ratio(katalyst.cpu_overcommit_ratio, katalyst.realtime_cpu_overcommit_ratio),
+        read_ratio(katalyst.memory_overcommit_ratio, katalyst.realtime_memory_overcommit_ratio),
+        _readable(katalyst.original_allocatable_cpu),
+    )
+
+
+def _readable(annotation: str | None) -> int | None:
+    with suppress(QuantityError):
+        return AMOUNTS[annotation] or None
+    return None

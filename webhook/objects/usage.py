@@ -1,0 +1,41 @@
+"""Working sets, from metrics.k8s.io."""
+
+from msgspec import Struct
+
+from policies.quantity import AMOUNTS, Quantity
+from webhook.objects.meta import Object, Wire
+
+
+class Usage(Wire):
+    memory: Quantity = None
+
+
+class NodeMetricsObject(Object):
+    timestamp: str = ""
+    window: str = ""
+    usage: Usage | None = None
+
+
+class ContainerMetrics(Wire):
+    name: str = ""
+    usage: Usage | None = None
+
+
+class PodMetricsObject(Object):
+    containers: list[ContainerMetrics] | None = None
+
+
+class WorkingSet(Struct, frozen=True):
+    memory: int
+    timestamp: str
+    window: str
+
+
+def read_node_usage(node: NodeMetricsObject) -> WorkingSet | None:
+    if node.usage is None:
+        return None
+    return WorkingSet(AMOUNTS[node.usage.memory], node.timestamp, node.window)
+
+
+def read_pod_usage(pod: PodMetricsObject) -> dict[str, int]:
+    return {each.name: AMOUNTS[each.usage.memory] for each in pod.containers or () if each.usage}

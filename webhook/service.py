@@ -1,0 +1,102 @@
+"""The life of a replica: start in order, run the background jobs, and drain on the way out."""
+
+import asyncio
+import gc
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Self
+
+from msgspec.structs import replace
+from prometheus_client import CollectorRegistry, ProcessCollector
+
+from webhook import __version__, logs
+from webhook.admission.webhooks import Webhooks
+from webhook.cluster.keeper import Keeper
+from webhook.cluster.tracker import Job
+from webhook.cluster.view import View
+from webhook.metrics.state import State
+from webhook.metrics.traffic import Traffic
+from webhook.server import BODY_SECONDS, Admissions, Listener, Probes
+
+# With no request for this long, none is taken to be on its way over a connection still open.
+_QUIET_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str = "127.0.0.1"
+    port: int = 0
+    metrics_port: int = 0
+
+
+class Service:
+    def __init__(self, view: View, keeper: Keeper, address: Address) -> None:
+        self.address = address
+        self._view = view
+        self._keeper = keeper
+        self._traffic = Traffic()
+        registry = CollectorRegistry()
+        for collector in (self._traffic, State(view, keeper), ProcessCollector(registry=None)):
+            registry.register(collector)
+        self.probes = Probes(registry)
+        self._admissions = Admissions(Webhooks(view, self._traffic), self._traffic)
+        self._plain = Listener(self.probes.handle)
+        self._secure = Listener(self._admissions.handle)
+        self._tasks: list[asyncio.Task[None]] = []
+        self._cleanup = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        """Answer probes from the start, however long the rest takes."""
+        host, port = self.address.host, self.address.port
+        self.address = Address(host, port, await self._plain.start(host, self.address.metrics_port))
+        self._cleanup.push_async_callback(self._plain.close)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._cleanup.aclose()
+
+    def spawn(self, jobs: Mapping[str, Job]) -> None:
+        for name, job in jobs.items():
+            task = asyncio.create_task(job(), name=name)
+            task.add_done_callback(self._job_ended)
+            self._tasks.append(task)
+
+    def _job_ended(self, task: asyncio.Task[None]) -> None:
+        """Jobs run for ever. Without one the cache may freeze, so the kubelet must restart us."""
+        if not task.cancelled():
+            logs.error("background task died", task.exception(), task=task.get_name())
+            self.probes.unhealthy = f"background task died: {task.get_name()}"
+            self._view.cluster = replace(self._view.cluster, stale=True)
+
+    async def listen(self) -> None:
+        tls = await self._keeper.start()
+        self.spawn({"certificates": self._keeper.run})
+        host, metrics_port = self.address.host, self.address.metrics_port
+        port = await self._secure.start(host, self.address.port, tls.listening)
+        self._cleanup.push_async_callback(self._secure.close)
+        self.address = Address(host, port, metrics_port)
+        # What exists now lives as long as we do. A full collection of it would stall requests.
+        gc.collect()
+        gc.freeze()
+        logs.info("serving", version=__version__, host=host, port=port, metrics_port=metrics_port)
+
+    async def drain(self, delay: float) -> None:
+        """Fail readiness, but keep answering until callers have had time to go elsewhere."""
+        was_ready = self.probes.not_ready is None
+        self.probes.not_ready = "shutting down"
+        self._admissions.draining = True
+        logs.info("shutting down", delay_seconds=delay if was_ready else 0)
+        if was_ready:
+            await asyncio.sleep(delay)
+        await self._secure.stop_accepting()
+        deadline = perf_counter() + BODY_SECONDS
+        while perf_counter() < deadline and (
+            self._traffic.in_flight
+            or perf_counter() - self._admissions.last_request < _QUIET_SECONDS
+        ):
+            await asyncio.sleep(0.05)
