@@ -1,7 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-export PATH := $(abspath $(BIN)):$(PATH):$(abspath .tools/bin)
 
 .PHONY: demo install test lint bench tools
 

@@ -120,7 +120,7 @@ class Settings(_Model):
     autoscaler: Annotated[Autoscaler, _one_of(Autoscaler)] = Field(
         "detect", alias="podfit.autoscaler"
     )
-    shapes: tuple[Shape, ...] = Field((), alias=SHAPES_KEY)
+    shapes: tuple[Shape, ...] = Field((), alias="podfit.node.shapes")
     passing_taints: Annotated[
         tuple[Annotated[str, _scalar(_taint_key)], ...], BeforeValidator(_words)
     ] = Field((), alias="podfit.node.passing.taints")

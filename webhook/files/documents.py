@@ -38,13 +38,13 @@ class _Refusal(yaml.MarkedYAMLError):
 
 
 class _Loader(yaml.CBaseLoader):
-    DEFAULT_SCALAR_TAG = UNTAGGED
+    DEFAULT_SCALAR_TAG = UNTAGGED  # type: ignore[misc]
     _depth = 0
 
     # The composer calls these around each node. It recurses in C, where too deep means a crash.
-    def descend_resolver(self, parent: Node, _: object) -> None:
+    def descend_resolver(self, parent: Node | None, _: object) -> None:
         self._depth += 1
-        if self._depth > MAX_DEPTH:
+        if parent and self._depth > MAX_DEPTH:
             raise _Refusal(parent, f"nested more than {MAX_DEPTH} levels deep")
 
     def ascend_resolver(self) -> None:

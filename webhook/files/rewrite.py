@@ -11,7 +11,7 @@ Value = str | dict[str, str] | None
 
 
 class _Dumper(yaml.CBaseDumper):
-    DEFAULT_SCALAR_TAG = UNTAGGED
+    DEFAULT_SCALAR_TAG = UNTAGGED  # type: ignore[misc]
 
 
 def steps_of(pointer: str) -> Path:

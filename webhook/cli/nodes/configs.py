@@ -37,7 +37,7 @@ def shapes_setting(groups: Sequence[Group], index: NodeIndex) -> str:
         if node.origin == "live" and not node.is_virtual and not node.is_fargate:
             alike[msgspec.json.encode(_hardware(node, index), order="sorted")].append(node)
 
-    shapes = []
+    shapes: list[dict[str, object]] = []
     for nodes in alike.values():
         hardware = _hardware(nodes[0], index)
         for labels in _label_sets(nodes):

@@ -1,0 +1,40 @@
+{{- $labels := include "podfit.labels" . | fromYaml }}
+{{- if .Values.serviceMonitor.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  name: podfit
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{ merge (dict) $labels .Values.serviceMonitor.labels | toJson }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "podfit.selector" . | nindent 6 }}
+  endpoints:
+    - port: metrics
+      interval: {{ .Values.serviceMonitor.interval }}
+{{- end }}
+{{- if .Values.alerts.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: podfit
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{ merge (dict) $labels .Values.alerts.labels | toJson }}
+spec:
+  {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
+{{- end }}
+{{- if .Values.dashboard.enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: podfit-dashboard
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{ merge (dict) $labels .Values.dashboard.labels | toJson }}
+data:
+  podfit.json: |
+    {{- .Files.Get "files/dashboard.json" | nindent 4 }}
+{{- end }}
