@@ -71,6 +71,7 @@ class Service:
         if not task.cancelled():
             logs.error("background task died", task.exception(), task=task.get_name())
             self.probes.unhealthy = f"background task died: {task.get_name()}"
+            self._view.abandoned = True
             self._view.cluster = replace(self._view.cluster, stale=True)
 
     async def listen(self) -> None:

@@ -31,11 +31,7 @@ def _has_colour() -> bool:
 @cache
 def _width() -> int | None:
     # Lines in a pipe stay whole, for grep.
-    return (
-        shutil.get_terminal_size().columns
-        if sys.stdout.isatty() or "COLUMNS" in os.environ
-        else None
-    )
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
 
 
 def paragraph(text: str, indent: int = 0, colour: str | None = None) -> list[str]:

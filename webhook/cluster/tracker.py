@@ -118,7 +118,7 @@ class Tracker:
 
         self.view.cluster = replace(
             self._inventory.cluster(self._settings, self._index),
-            stale=time.time() - (nodes.confirmed or 0) > STALE_SECONDS,
+            stale=self.view.abandoned or time.time() - (nodes.confirmed or 0) > STALE_SECONDS,
             settings_unknown=self._settings_unknown,
         )
         self.view.defaults = self._inventory.defaults()

@@ -1,0 +1,179 @@
+"""Certificates and registration look after themselves, with the chart's own ServiceAccount."""
+
+import shutil
+import ssl
+
+import pytest
+
+from certs.issuing import read_certificates
+from tests.e2e.site import CONFIGURATIONS, MUTATING_PATH, SECRET_PATH, VALIDATING_PATH
+from tests.support import pki
+from tests.support.builders import container, node, pod
+from tests.support.programs import eventually
+from tests.support.stand_ins import Balancer
+
+SIZED = [("1Gi", "14744Mi")]
+PLATFORM_TERM = {"key": "control-plane", "operator": "DoesNotExist"}
+
+
+@pytest.fixture(autouse=True)
+def _one_node(site):
+    site.add(node("16Gi"))
+
+
+def served(replica):
+    return read_certificates(ssl.get_server_certificate((replica.host, replica.port)).encode())[0]
+
+
+def versions(site):
+    return [
+        site.plane.get(path)["metadata"]["resourceVersion"]
+        for path in (*CONFIGURATIONS, SECRET_PATH)
+    ]
+
+
+def wait_for_a_few_checks(site, replica):
+    """Long enough for a write loop to show: the view is published once a second."""
+    for _ in range(2):
+        seen = replica.metric("podfit_watch_last_confirmed_timestamp_seconds", resource="nodes")
+        site.plane.merge(
+            "/api/v1/nodes/node-16gi", {"metadata": {"annotations": {"at": str(seen)}}}
+        )
+        eventually(
+            lambda seen=seen: (
+                replica.metric("podfit_watch_last_confirmed_timestamp_seconds", resource="nodes")
+                > seen
+            )
+        )
+
+
+def test_the_certificate_and_the_ca_rotate_under_load_with_no_failed_admission(site):
+    balancer = site.enter_context(Balancer())
+    lifetimes = ("--cert-lifetime=10s", "--ca-lifetime=30s")
+    replicas = [site.launch(*lifetimes, url=balancer.url) for _ in range(3)]
+    balancer.ports = [each.ready().port for each in replicas]
+    site.wait_until_called(*replicas)
+    (first_ca,) = read_certificates(site.secret()["ca.crt"])
+    assert {served(each).issuer for each in replicas} == {first_ca.subject}
+    answers, certificates = [], set()
+
+    def first_ca_is_gone():
+        # The API server keeps its connections for long, and only a new one checks the certificate.
+        answers.extend(site.dry_run(pod()) for _ in range(5))
+        balancer.cut_connections()
+        certificates.add(served(replicas[0]))
+        return first_ca not in read_certificates(site.secret()["ca.crt"])
+
+    eventually(first_ca_is_gone, 60)
+
+    assert [answer.message for answer in answers if not answer.ok] == []
+    assert balancer.connections > 100
+    assert len(certificates) >= 4
+    assert all(served(each).issuer != first_ca.subject for each in replicas)
+    assert all(each.metric("podfit_requests_total") > 20 for each in replicas)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        None,
+        {"ca.key": "Z2FyYmxlZA=="},
+        {"ca.crt": ""},
+        {"tls.crt": "Z2FyYmxlZA=="},
+        {"tls.key": None},
+    ],
+)
+def test_a_damaged_secret_is_repaired_with_the_same_ca(site, damage):
+    site.serve()
+    before = site.secret()
+
+    site.plane.merge(SECRET_PATH, {"data": damage})
+
+    eventually(
+        lambda: (
+            site.secret().keys() == before.keys()
+            and all(b"BEGIN" in v for v in site.secret().values())
+        )
+    )
+    assert site.secret()["ca.crt"] == before["ca.crt"]
+    assert site.sized() == SIZED
+
+
+def test_a_secret_that_is_garbled_at_start_up_gets_a_new_ca(site):
+    site.plane.merge(SECRET_PATH, {"data": dict.fromkeys(("ca.crt", "ca.key", "tls.crt"), "eA==")})
+
+    site.serve()
+
+    assert site.bundles() == {site.secret()["ca.crt"]}
+    assert site.sized() == SIZED
+
+
+def test_a_wiped_ca_bundle_and_an_emptied_configuration_are_repaired(site):
+    site.serve()
+
+    site.plane.json_patch(
+        VALIDATING_PATH, {"op": "remove", "path": "/webhooks/1/clientConfig/caBundle"}
+    )
+    site.plane.merge(MUTATING_PATH, {"webhooks": None})
+
+    eventually(lambda: site.bundles() == {site.secret()["ca.crt"]} and site.sized() == SIZED)
+
+
+def test_a_platforms_selector_terms_are_kept_and_nothing_is_written_at_rest(site):
+    def terms():
+        return site.plane.get(MUTATING_PATH)["webhooks"][0]["namespaceSelector"]["matchExpressions"]
+
+    old = site.serve()
+    site.plane.json_patch(
+        MUTATING_PATH,
+        {
+            "op": "add",
+            "path": "/webhooks/0/namespaceSelector/matchExpressions/-",
+            "value": PLATFORM_TERM,
+        },
+        {"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"},
+    )
+    eventually(lambda: site.bundles() == {site.secret()["ca.crt"]})
+    assert PLATFORM_TERM in terms()
+
+    # Two upgrades, the old replicas still running: podfit's own terms change, the platform's stay.
+    site.launch('--namespace-selector={"matchLabels":{"team":"a"}}', url=old.url).ready()
+    assert [term["key"] for term in terms()][2:] == ["team", "control-plane"]
+    site.launch(url=old.url).ready()
+    assert terms()[2:] == [PLATFORM_TERM]
+
+    at_rest = versions(site)
+    wait_for_a_few_checks(site, old)
+    assert versions(site) == at_rest
+
+
+def test_a_deleted_configuration_stays_deleted_even_through_a_restart(site):
+    replica = site.serve(f"--kubeconfig={site.plane.kubeconfig}")
+
+    for path in CONFIGURATIONS:
+        site.plane.delete(path)
+    wait_for_a_few_checks(site, replica)
+    restarted = site.launch().ready()
+
+    assert [site.plane.call("GET", path).status for path in CONFIGURATIONS] == [404, 404]
+    assert site.dry_run(pod(container(request="40Gi"))).ok
+    assert "403" in restarted.logged("certificate or registration not updated")[0]["cause"]
+
+    site.helm("upgrade", "--force-conflicts")
+    eventually(lambda: site.bundles() == {site.secret()["ca.crt"]})
+
+
+def test_a_mounted_certificate_is_published_and_followed_to_a_new_ca(site):
+    mount = site.folder / "tls"
+    certificate, key, ca = pki.write_serving(mount)
+    replica = site.serve(f"--tls-cert={certificate}", f"--tls-key={key}")
+    old_ca = ca.read_bytes()
+    assert site.bundles() == {old_ca}
+
+    pki.write_serving(site.folder / "next")
+    shutil.copytree(site.folder / "next", mount, dirs_exist_ok=True)
+
+    eventually(lambda: served(replica) in read_certificates(certificate.read_bytes()))
+    assert site.bundles() == {ca.read_bytes() + old_ca}
+    assert site.sized() == SIZED
+    assert site.secret() == {}

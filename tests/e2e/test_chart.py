@@ -1,0 +1,137 @@
+"""The chart, installed by a real helm. With no kubelet, its pod runs as a local process."""
+
+import json
+import socket
+
+import pytest
+
+from tests.e2e.site import CONFIGURATIONS, HOME, POLICY_PATH
+from tests.support.builders import container, memory_of, node, pod, workload
+from tests.support.programs import eventually, stop
+from tests.support.replica import Replica
+
+DEPLOYMENT_PATH = f"/apis/apps/v1/namespaces/{HOME}/deployments/podfit"
+OURS = "app.kubernetes.io/name=podfit"
+KINDS = (
+    "deployments,services,serviceaccounts,configmaps,secrets,poddisruptionbudgets,roles,rolebindings,"
+    "clusterroles,clusterrolebindings,mutatingwebhookconfigurations,validatingwebhookconfigurations"
+)
+
+
+def run_the_charts_pod(site):
+    """With the Deployment's own arguments, at the Service's address."""
+    address = site.plane.get(f"/api/v1/namespaces/{HOME}/services/podfit")["spec"]["clusterIP"]
+    try:
+        socket.create_server((address, 443)).close()
+    except OSError:
+        pytest.skip("they must listen on port 443 of a loopback address other than 127.0.0.1")
+    _, *arguments = site.plane.get(DEPLOYMENT_PATH)["spec"]["template"]["spec"]["containers"][0][
+        "args"
+    ]
+    arguments.remove("--host=::")
+    flags = [*arguments, f"--kubeconfig={site.kubeconfig()}"]
+    replica = site.enter_context(Replica(site.folder, *flags, host=address, port=443)).ready()
+    site.wait_until_called(replica)
+    return replica
+
+
+def test_from_install_through_rollout_upgrade_and_rollback_to_uninstall(site):
+    site.plane.run("helm", "uninstall", "podfit", "-n", HOME)
+    site.add(node("16Gi"), node("4Gi"), workload("Deployment", pod(), replicas=2))
+    too_large = pod(container(request="15Gi"))
+
+    assert "--set podfit.mode=enforce" in site.helm("install").stdout
+    replica = run_the_charts_pod(site)
+    ca = site.secret()["ca.crt"]
+    assert site.sized() == [(None, None)]
+    assert site.dry_run(too_large).ok
+    eventually(lambda: len(site.pods()) == 2)
+    assert f"Deployment {site.namespace}/web  2 pods" in site.podfit("audit").stdout
+
+    site.plane.run("kubectl", "label", "namespace", site.namespace, "podfit.io/mode=enforce")
+    eventually(lambda: site.dry_run(too_large).status == 403)
+    assert site.dry_run(too_large, "default").ok
+
+    site.helm("upgrade", "--reuse-values", "--set=podfit.mode=enforce", "--set=failurePolicy=Fail")
+    eventually(lambda: site.dry_run(too_large, "default").status == 403)
+    stop(replica.process)
+    replica = run_the_charts_pod(site)
+    eventually(lambda: site.plane.get(CONFIGURATIONS[1])["webhooks"][0]["failurePolicy"] == "Fail")
+    assert memory_of(site.dry_run(pod()).body) == [("1Gi", "14744Mi")]
+    assert site.bundles() == {site.secret()["ca.crt"]} == {ca}
+
+    site.plane.run("helm", "rollback", "podfit", "1", "-n", HOME)
+    assert site.plane.get(POLICY_PATH)["data"] == {"podfit.mode": "audit"}
+    eventually(lambda: site.dry_run(too_large, "default").ok)
+    assert site.bundles() == {site.secret()["ca.crt"]} == {ca}
+
+    site.plane.run("helm", "uninstall", "podfit", "-n", HOME)
+    eventually(lambda: site.dry_run(too_large).ok)
+    assert site.plane.run("kubectl", "get", KINDS, "-A", "-l", OURS, "-o", "name").stdout == ""
+    assert replica.get("/healthz").ok
+
+
+def test_its_pod_passes_the_restricted_security_level(site):
+    strict = site.new_namespace()
+    labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+    site.plane.merge(f"/api/v1/namespaces/{strict}", {"metadata": {"labels": labels}})
+    spec = site.plane.get(DEPLOYMENT_PATH)["spec"]["template"]["spec"]
+    spec["serviceAccountName"] = spec["serviceAccount"] = "default"
+
+    eventually(lambda: "violates PodSecurity" in site.dry_run(pod(), strict).message)
+    assert site.dry_run(pod(**spec), strict).ok
+    assert spec["containers"][0]["securityContext"]["readOnlyRootFilesystem"]
+
+
+def test_its_service_account_writes_only_its_own_objects_and_reads_no_other_secret(site):
+    def rules(user, namespace):
+        review = {"kind": "SelfSubjectRulesReview", "spec": {"namespace": namespace}}
+        path = "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews"
+        headers = {"Impersonate-User": f"system:serviceaccount:{HOME}:{user}"}
+        found = site.plane.call("POST", path, review, headers=headers).body["status"][
+            "resourceRules"
+        ]
+        return {
+            (verb, resource, name)
+            for rule in found
+            for verb in rule["verbs"]
+            for resource in rule["resources"]
+            for name in rule.get("resourceNames", ["*"])
+        }
+
+    granted = {
+        rule
+        for namespace in (HOME, "kube-system", "default")
+        for rule in rules("podfit", namespace) - rules("nobody", namespace)
+    }
+
+    assert {rule for rule in granted if rule[0] not in ("get", "list", "watch")} == {
+        ("create", "events", "*"),
+        ("patch", "secrets", "podfit-tls"),
+        ("patch", "mutatingwebhookconfigurations", "podfit"),
+        ("patch", "validatingwebhookconfigurations", "podfit"),
+    }
+    assert {name for _, resource, name in granted if resource in ("secrets", "configmaps")} == {
+        "podfit-tls",
+        "podfit-policy",
+        "cluster-autoscaler-status",
+    }
+
+
+def test_the_api_server_accepts_it_with_every_option_that_needs_no_crd(site):
+    values = {
+        "tls": {"existingSecret": "mine", "clientCAConfigMap": "front"},
+        "namespaceSelector": {"matchLabels": {"team": "a"}},
+        "dashboard": {"enabled": True},
+        "tolerations": [{"operator": "Exists"}],
+        "priorityClassName": "system-cluster-critical",
+        "podLabels": {"a": "b"},
+    }
+    (site.folder / "values.json").write_text(json.dumps(values))
+    rendered = site.helm("template", "-f", site.folder / "values.json").stdout
+
+    flags = ["--dry-run=server", "--server-side", "--force-conflicts", "-f", "-"]
+    applied = site.plane.run("kubectl", "apply", *flags, input=rendered)
+
+    assert "configmap/podfit-dashboard" in applied.stdout
+    assert applied.stderr == ""
