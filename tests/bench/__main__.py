@@ -1,0 +1,27 @@
+"""make bench, or make bench ARGS="peers scale". Linux only; prints the manual's tables."""
+
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from tests.bench import commands, creating, peers, watching
+from tests.bench.servers import Servers
+from tests.support import pki
+
+PARTS = {
+    "peers": peers.against_peers,
+    "scale": peers.against_cluster_size,
+    "churn": watching.under_churn,
+    "memory": watching.start_up_and_memory,
+    "create": creating.through_the_api_server,
+    "check": commands.check,
+    "audit": commands.audit_and_nodes,
+}
+
+if unknown := set(sys.argv[1:]) - PARTS.keys():
+    sys.exit(f"no such part: {', '.join(unknown)}; choose from {', '.join(PARTS)}")
+for name in sys.argv[1:] or PARTS:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        PARTS[name](Servers(stack, folder, pki.write_serving(folder / "tls")), folder)

@@ -1,0 +1,91 @@
+"""CPU a request and p99, beside OPA and an empty handler; and at 10 nodes and 5,000."""
+
+import copy
+from collections import defaultdict
+from statistics import median
+
+from policies.quantity import parse
+from tests.bench import chart
+from tests.bench.inputs import reviews
+from tests.bench.measuring import microseconds_a_request, paced_p99, table, write_lines
+from tests.support.builders import memory_of
+
+ROUNDS = 5
+TYPICAL, LARGE = {"containers": 2, "variables": 5}, {"containers": 8, "variables": 49}
+
+
+def check_answers(server, asked):
+    for review in asked:
+        sized = server.patched(review)
+        for request, limit in memory_of(sized["request"]["object"]):
+            assert parse(request) <= parse(limit) > 0
+        assert server.ask("/validate", sized).keys() == {"uid", "allowed"}
+    huge = copy.deepcopy(asked[0])
+    huge["request"]["object"]["spec"]["containers"][0]["resources"]["requests"]["memory"] = "1Ti"
+    assert not server.ask("/validate", huge)["allowed"]
+
+
+def bodies(folder, name, podfit, asked):
+    """/validate is sent what podfit's /mutate made."""
+    return {
+        "/mutate": write_lines(folder / f"{name}-mutate", asked),
+        "/validate": write_lines(folder / f"{name}-validate", map(podfit.patched, asked)),
+    }
+
+
+def against_peers(servers, folder):
+    sides = {"podfit": servers.podfit(10), "OPA": servers.opa(), "floor": servers.floor()}
+    cpu, p99 = defaultdict(lambda: defaultdict(list)), defaultdict(lambda: defaultdict(list))
+    for name, shape, pause_ms in (("typical", TYPICAL, 8), ("large", LARGE, 40)):
+        asked = list(reviews(**shape))
+        check_answers(sides["podfit"], asked)
+        check_answers(sides["OPA"], asked[:50])
+        for path, file in bodies(folder, name, sides["podfit"], asked).items():
+            row = f"{path}, {file.stat().st_size / len(asked) / 1000:.1f} kB"
+            for turn in range(ROUNDS):
+                for side, server in sides.items():
+                    url = server.url + path
+                    cpu[row][side].append(microseconds_a_request(server.process, url, file))
+                    if turn < 3:
+                        p99[row][side].append(paced_p99(url, file, 3, pause_ms))
+
+    medians = {row: {side: median(runs) for side, runs in cpu[row].items()} for row in cpu}
+    table(
+        (
+            "review",
+            *(f"{side} µs" for side in sides),
+            "OPA / podfit",
+            *(f"{side} p99 ms" for side in sides),
+        ),
+        *(
+            (
+                row,
+                *(f"{used[side]:.0f}" for side in sides),
+                f"{used['OPA'] / used['podfit']:.1f}x",
+                *(f"{median(p99[row][side]):.2f}" for side in sides),
+            )
+            for row, used in medians.items()
+        ),
+    )
+    chart.draw(medians)
+
+
+def against_cluster_size(servers, folder):
+    small, large = servers.podfit(10), servers.podfit(5000)
+    check_answers(large, list(reviews(**TYPICAL)))
+    rows = []
+    for name, fresh in (("500 pods in turn", ""), ("selectors never seen", "fresh-value")):
+        for path, file in bodies(
+            folder, "scale", small, list(reviews(**TYPICAL, fresh=fresh))
+        ).items():
+            file.write_text(file.read_text().replace("fresh-value", "@FRESH@"))
+            runs = [
+                [
+                    microseconds_a_request(each.process, each.url + path, file)
+                    for each in (small, large)
+                ]
+                for _ in range(ROUNDS)
+            ]
+            few, many = map(median, zip(*runs, strict=True))
+            rows.append((f"{path}, {name}", f"{few:.0f}", f"{many:.0f}", f"{many / few:.2f}x"))
+    table(("review", "10 nodes, µs", "5,000 nodes, µs", "ratio"), *rows)

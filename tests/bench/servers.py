@@ -1,0 +1,76 @@
+"""podfit and its peers, each pinned to the server's core."""
+
+import base64
+import json
+import sys
+from dataclasses import dataclass
+
+import jsonpatch
+import requests
+
+from tests.bench.inputs import realistic_node
+from tests.bench.measuring import HERE, PINNED
+from tests.support.programs import eventually, find, free_port, start, stop
+from tests.support.replica import PODFIT, Replica
+
+
+@dataclass
+class Server:
+    process: object
+    url: str
+    session: requests.Session
+
+    def ask(self, path, review):
+        return self.session.post(self.url + path, json=review, timeout=10).json()["response"]
+
+    def patched(self, review):
+        patch = json.loads(base64.b64decode(self.ask("/mutate", review)["patch"]))
+        pod = jsonpatch.apply_patch(review["request"]["object"], patch)
+        return {**review, "request": {**review["request"], "object": pod}}
+
+
+class Servers:
+    def __init__(self, stack, folder, tls):
+        self._stack, self._folder = stack, folder
+        self._certificate, self._key, self.ca = tls
+        self._session = requests.Session()
+        self._session.trust_env, self._session.verify = False, str(self.ca)
+
+    def replica(self, *flags):
+        tls = (f"--tls-cert={self._certificate}", f"--tls-key={self._key}")
+        replica = Replica(self._folder, *tls, *flags, command=(*PINNED, *PODFIT))
+        return self._stack.enter_context(replica).ready()
+
+    def podfit(self, nodes):
+        snapshot = self._folder / f"{nodes}-nodes.json"
+        snapshot.write_text(json.dumps({"items": [realistic_node(n) for n in range(nodes)]}))
+        return self.wrap(self.replica(f"--snapshot={snapshot}"))
+
+    def wrap(self, replica):
+        return Server(replica.process, replica.url, self._session)
+
+    def opa(self):
+        port = free_port()
+        flags = [
+            "--server",
+            f"--addr=127.0.0.1:{port}",
+            "--skip-version-check",
+            "--log-level=error",
+        ]
+        tls = [f"--tls-cert-file={self._certificate}", f"--tls-private-key-file={self._key}"]
+        return self._start(
+            [find("opa"), "run", *flags, *tls, HERE / "peer.rego"], port, "/v0/data/peer"
+        )
+
+    def floor(self):
+        port = free_port()
+        return self._start(
+            [sys.executable, HERE / "floor.py", port, self._certificate, self._key], port
+        )
+
+    def _start(self, command, port, prefix=""):
+        process = start([*PINNED, *command], self._folder / f"{port}.log")
+        self._stack.callback(stop, process)
+        url = f"https://127.0.0.1:{port}{prefix}"
+        eventually(lambda: self._session.post(f"{url}/mutate", json={}).status_code)
+        return Server(process, url, self._session)
