@@ -13,8 +13,8 @@ from policies.quantity import spell
 from policies.settings import Settings
 from policies.text import listing, quote
 
-# What narrows a pod's nodes, the key or resource concerned, and the nodes that pass.
-_Filter = tuple[Literal["name", "selector", "affinity", "taints", "resource"], str, NodeSet]
+# What narrows a pod's nodes, the key or resource concerned, and the nodes that are left.
+_Step = tuple[Literal["name", "selector", "affinity", "taints", "resource"], str, NodeSet]
 # How many of the nodes that a taint ruled out are looked at, to name the taints.
 _TAINT_SAMPLE = 20
 
@@ -33,11 +33,7 @@ class Placement(Struct, frozen=True, gc=False):
 
 def place(pod: Pod, index: NodeIndex, stand_in: int | None, settings: Settings) -> Placement:
     """Find the eligible nodes. If there are none, a node of `stand_in` memory takes their place."""
-    eligible = index.everything
-    for _, _, passing in _filters(pod, index):
-        eligible &= passing
-    if index.wildcards:
-        eligible |= index.wildcards
+    eligible = _eligible(pod, index, []) | index.wildcards
     if not eligible and stand_in:
         index = index_nodes([wildcard_node(stand_in)], settings)
         eligible = index.everything
@@ -47,32 +43,40 @@ def place(pod: Pod, index: NodeIndex, stand_in: int | None, settings: Settings) 
     return Placement(index, eligible, eligible & index.cpu.offering(pod.cpu, pinned))
 
 
-def _filters(pod: Pod, index: NodeIndex) -> list[_Filter]:
+def _eligible(pod: Pod, index: NodeIndex, trail: list[_Step]) -> NodeSet:
+    """Narrow the nodes down, and leave each step on the trail."""
     if pod.node_name:
         # Such a pod bypasses the scheduler: it runs on that node or nowhere.
-        return [("name", pod.node_name, index.labels.named(pod.node_name))]
-    filters: list[_Filter] = []
+        nodes = index.labels.named(pod.node_name)
+        trail.append(("name", pod.node_name, nodes))
+        return nodes
+    nodes = index.everything
     for key, value in pod.node_selector.items():
-        filters.append(("selector", key, index.labels.selected(key, value)))
+        nodes &= index.labels.selected(key, value)
+        trail.append(("selector", key, nodes))
     if pod.affinity is not None:
         matching = 0
         for term in pod.affinity:
             matching |= index.labels.matching(term)
-        filters.append(("affinity", "", matching))
+        nodes &= matching
+        trail.append(("affinity", "", nodes))
     # Queueing systems gate a pod, and add its tolerations later.
-    if not pod.gated and (closed := index.taints.closed_to(pod.tolerations)):
-        filters.append(("taints", "", index.everything ^ closed))
+    if nodes & index.taints.tainted and not pod.gated:
+        nodes = index.taints.open_to(pod.tolerations, nodes)
+        trail.append(("taints", "", nodes))
     for name, amount in pod.other_resources.items():
-        ladder = index.resources.get(name)
-        filters.append(("resource", name, ladder.at_least(amount) if ladder else 0))
-    return filters
+        nodes &= index.resources[name].at_least(amount) if name in index.resources else 0
+        trail.append(("resource", name, nodes))
+    return nodes
 
 
 def ruled_out(pod: Pod, index: NodeIndex) -> list[tuple[str, NodeSet]]:
     """Each thing in the pod that rules nodes out, with the nodes that it is the first to."""
     reasons = []
     remaining = index.everything ^ index.wildcards
-    for kind, key, passing in _filters(pod, index):
+    trail: list[_Step] = []
+    _eligible(pod, index, trail)
+    for kind, key, passing in trail:
         if not (failing := remaining & ~passing):
             continue
         remaining ^= failing

@@ -75,8 +75,8 @@ class Pod(Struct, frozen=True, gc=False):
 def peak(containers: Sequence[Container], amounts: Sequence[int | None]) -> int:
     """The most that the containers hold at one time, given an amount for each."""
     running = highest = 0
-    for position, container in enumerate(containers):
-        if amount := amounts[position]:
+    for container, amount in zip(containers, amounts):
+        if amount:
             if container.role != "init":
                 running += amount
             elif running + amount > highest:

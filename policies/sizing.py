@@ -161,29 +161,33 @@ def _limits(
         floor = min(floor, largest.ceilings[effective.policy])
 
     limits: list[int | None] = []
-    for position, beside in enumerate(requests_beside(pod.containers, requests)):
-        limit = pod.containers[position].limit
+    besides = requests_beside(pod.containers, requests)
+    for container, request, beside in zip(pod.containers, requests, besides):
+        limit = container.limit
         if not limit:
-            limit = max(round_down(ceiling - pod.overhead - beside, MIB), floor)
+            limit = round_down(ceiling - pod.overhead - beside, MIB)
+            if limit < floor:
+                limit = floor
             if most and limit > most:
                 limit = most
-            limit = max(limit, requests[position])
+            if limit < request:
+                limit = request
         limits.append(limit)
     return limits
 
 
 def requests_beside(containers: Sequence[Container], requests: Sequence[int]) -> list[int]:
     """For each container, what the others that run at the same time request."""
-    running = 0
-    started = []
-    for position, container in enumerate(containers):
-        started.append(running)
-        if container.role != "init":
-            running += requests[position]
-    return [
-        started[position] if container.role == "init" else running - requests[position]
-        for position, container in enumerate(containers)
-    ]
+    running = sum(r for container, r in zip(containers, requests) if container.role != "init")
+    started = 0
+    besides = []
+    for container, request in zip(containers, requests):
+        if container.role == "init":
+            besides.append(started)
+        else:
+            besides.append(running - request)
+            started += request
+    return besides
 
 
 def _recorded(
@@ -192,8 +196,7 @@ def _recorded(
     """The pod with its new values and the record of them, or None if the record would not fit."""
     containers = []
     injected = {}
-    for position, old in enumerate(pod.containers):
-        request, limit = requests[position], limits[position]
+    for old, request, limit in zip(pod.containers, requests, limits):
         if request == old.request and limit == old.limit:
             containers.append(old)
             continue

@@ -1,4 +1,4 @@
-"""Which nodes a pod's tolerations leave closed to it, counting only taints that last."""
+"""Which nodes a pod's tolerations open to it, counting only taints that last."""
 
 import fnmatch
 import re
@@ -20,6 +20,7 @@ PASSING = (
 
 # A toleration as (key, value, effect), where "", None and "" stand for any.
 _Pattern = tuple[str, str | None, str]
+_ANY_TAINT: _Pattern = ("", None, "")
 
 
 class TaintIndex:
@@ -27,12 +28,14 @@ class TaintIndex:
 
     def __init__(self, more_passing: Iterable[str]) -> None:
         self._passing = re.compile("|".join(map(fnmatch.translate, (*PASSING, *more_passing))))
+        self.tainted: NodeSet = 0
         self._layers: list[dict[_Pattern, NodeSet]] = []
 
     def add(self, node: Node, position: int) -> None:
         for depth, taint in enumerate(self.lasting(node)):
             if depth == len(self._layers):
                 self._layers.append({})
+            self.tainted |= 1 << position
             layer = self._layers[depth]
             for pattern in _patterns_tolerating(taint):
                 layer[pattern] = layer.get(pattern, 0) | 1 << position
@@ -44,16 +47,14 @@ class TaintIndex:
             if taint.effect in ("NoSchedule", "NoExecute") and not self._passing.match(taint.key)
         ]
 
-    def closed_to(self, tolerations: Sequence[Toleration]) -> NodeSet:
-        closed = 0
-        patterns = _patterns(tolerations) if self._layers else ()
+    def open_to(self, tolerations: Sequence[Toleration], nodes: NodeSet) -> NodeSet:
+        patterns = _patterns(tolerations)
         for layer in self._layers:
-            untolerated = layer["", None, ""]
-            for pattern in patterns:
-                if pattern in layer:
-                    untolerated ^= untolerated & layer[pattern]
-            closed |= untolerated
-        return closed
+            passing = ~layer[_ANY_TAINT]
+            for pattern in layer.keys() & patterns:
+                passing |= layer[pattern]
+            nodes &= passing
+        return nodes
 
     def untolerated(self, node: Node, tolerations: Sequence[Toleration]) -> list[Taint]:
         patterns = set(_patterns(tolerations))

@@ -16,7 +16,8 @@ _CEL = (
     "--feature-gates=MutatingAdmissionPolicy=true",
     "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
 )
-_INJECT = """Object{spec: Object.spec{containers: object.spec.containers.map(c, Object.spec.containers{
+_INJECT = """Object{spec: Object.spec{containers:
+  object.spec.containers.map(c, Object.spec.containers{
   name: c.name, resources: Object.spec.containers.resources{
     requests: {"memory": c.resources.?requests.?memory.orValue("1Gi")},
     limits: {"memory": c.resources.?limits.?memory.orValue("14744Mi")}}})}}"""
@@ -24,7 +25,7 @@ _SIDES = {
     "none": "no webhook",
     "cel": "MutatingAdmissionPolicy (injects only)",
     "podfit": "podfit (two calls)",
-    "opa": "OPA (two calls)",
+    "opa": "OPA, least policy (two calls)",
 }
 
 
@@ -78,7 +79,7 @@ def through_the_api_server(servers, folder):
             plane.create(realistic_node(number))
         podfit = servers.replica(f"--kubeconfig={plane.kubeconfig}", "--no-register")
         _register(plane, "podfit", podfit.url, servers.ca)
-        _register(plane, "opa", servers.opa().url, servers.ca)
+        _register(plane, "opa", servers.opa("least").url, servers.ca)
         _install_cel(plane)
         for name in _SIDES.keys() - {"none"}:
             eventually(

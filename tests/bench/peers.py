@@ -9,6 +9,7 @@ from tests.bench import chart
 from tests.bench.inputs import reviews
 from tests.bench.measuring import microseconds_a_request, paced_p99, table, write_lines
 from tests.support.builders import memory_of
+from tests.support.offline import Cluster
 
 ROUNDS = 5
 TYPICAL, LARGE = {"containers": 2, "variables": 5}, {"containers": 8, "variables": 49}
@@ -25,6 +26,14 @@ def check_answers(server, asked):
     assert not server.ask("/validate", huge)["allowed"]
 
 
+def check_alike(peer, asked):
+    """Its values are podfit's for a 16Gi node."""
+    cluster = Cluster(wildcards=["16Gi"])
+    for review in asked:
+        expected = cluster.admit(review["request"]["object"]).memory
+        assert memory_of(peer.patched(review)["request"]["object"]) == expected
+
+
 def bodies(folder, name, podfit, asked):
     """/validate is sent what podfit's /mutate made."""
     return {
@@ -34,12 +43,15 @@ def bodies(folder, name, podfit, asked):
 
 
 def against_peers(servers, folder):
-    sides = {"podfit": servers.podfit(10), "OPA": servers.opa(), "floor": servers.floor()}
+    opa = {f"OPA {policy}": servers.opa(policy) for policy in ("alike", "least")}
+    sides = {"podfit": servers.podfit(10), **opa, "floor": servers.floor()}
     cpu, p99 = defaultdict(lambda: defaultdict(list)), defaultdict(lambda: defaultdict(list))
     for name, shape, pause_ms in (("typical", TYPICAL, 8), ("large", LARGE, 40)):
         asked = list(reviews(**shape))
         check_answers(sides["podfit"], asked)
-        check_answers(sides["OPA"], asked[:50])
+        for peer in opa.values():
+            check_answers(peer, asked[:50])
+        check_alike(opa["OPA alike"], asked[:50])
         for path, file in bodies(folder, name, sides["podfit"], asked).items():
             row = f"{path}, {file.stat().st_size / len(asked) / 1000:.1f} kB"
             for turn in range(ROUNDS):
@@ -51,21 +63,19 @@ def against_peers(servers, folder):
 
     medians = {row: {side: median(runs) for side, runs in cpu[row].items()} for row in cpu}
     table(
-        (
-            "review",
-            *(f"{side} µs" for side in sides),
-            "OPA / podfit",
-            *(f"{side} p99 ms" for side in sides),
-        ),
+        ("µs of CPU a request", *sides, *(f"{side} / podfit" for side in opa)),
         *(
             (
                 row,
                 *(f"{used[side]:.0f}" for side in sides),
-                f"{used['OPA'] / used['podfit']:.1f}x",
-                *(f"{median(p99[row][side]):.2f}" for side in sides),
+                *(f"{used[side] / used['podfit']:.1f}x" for side in opa),
             )
             for row, used in medians.items()
         ),
+    )
+    table(
+        ("p99, ms", *sides),
+        *((row, *(f"{median(runs):.2f}" for runs in p99[row].values())) for row in p99),
     )
     chart.draw(medians)
 

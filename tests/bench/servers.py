@@ -49,7 +49,7 @@ class Servers:
     def wrap(self, replica):
         return Server(replica.process, replica.url, self._session)
 
-    def opa(self):
+    def opa(self, policy):
         port = free_port()
         flags = [
             "--server",
@@ -59,7 +59,7 @@ class Servers:
         ]
         tls = [f"--tls-cert-file={self._certificate}", f"--tls-private-key-file={self._key}"]
         return self._start(
-            [find("opa"), "run", *flags, *tls, HERE / "peer.rego"], port, "/v0/data/peer"
+            [find("opa"), "run", *flags, *tls, HERE / f"{policy}.rego"], port, "/v0/data/peer"
         )
 
     def floor(self):

@@ -50,7 +50,7 @@ class Balancer(Background):
         self._open = set()
 
     def cut_connections(self):
-        """Have the caller hang up, and wait until it has, so that no request of its can race that."""
+        """Have the caller hang up, and wait until it has, so that no request can race that."""
         for writer in list(self._open):
             self._loop.call_soon_threadsafe(writer.write_eof)
         eventually(lambda: not self._open)

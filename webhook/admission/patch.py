@@ -5,13 +5,12 @@ It is built from what changed, never by comparing whole objects, so it can touch
 
 from msgspec import Struct
 
-from policies.pod import SIZED_ANNOTATION, Container, Pod
+from policies.pod import SIZED_ANNOTATION, Pod
 from policies.quantity import spell
 from webhook.objects.meta import Quantities
-from webhook.objects.pods import PodObject, Resources
+from webhook.objects.pods import NO_RESOURCES, PodObject
 
 _ANNOTATION_PATH = "/metadata/annotations/" + SIZED_ANNOTATION.replace("/", "~1")
-_NO_RESOURCES = Resources()
 
 
 class Operation(Struct, omit_defaults=True, gc=False):
@@ -23,9 +22,9 @@ class Operation(Struct, omit_defaults=True, gc=False):
 def value_patch(sent: PodObject, before: Pod, after: Pod) -> list[Operation]:
     patch: list[Operation] = []
     init = sent.spec.init_containers or []
-    for position, spec in enumerate(init + (sent.spec.containers or [])):
-        old, new = before.containers[position], after.containers[position]
-        if old is new or old == new:
+    specs = init + (sent.spec.containers or [])
+    for position, (spec, old, new) in enumerate(zip(specs, before.containers, after.containers)):
+        if old is new:
             continue
         if position < len(init):
             path = f"/spec/initContainers/{position}/resources"
@@ -33,7 +32,12 @@ def value_patch(sent: PodObject, before: Pod, after: Pod) -> list[Operation]:
             path = f"/spec/containers/{position - len(init)}/resources"
         if spec.resources is None:
             patch.append(Operation("add", path, {}))
-        _change_container(patch, path, spec.resources or _NO_RESOURCES, old, new)
+        resources = spec.resources or NO_RESOURCES
+        # A request that was only implied is written out, or the new limit would be copied to it.
+        if new.request != old.request or "memory" not in (resources.requests or ()):
+            _change(patch, path + "/requests", resources.requests, new.request)
+        if new.limit != old.limit:
+            _change(patch, path + "/limits", resources.limits, new.limit)
     if before.pod_level != after.pod_level and sent.spec.resources:
         _change(patch, "/spec/resources/requests", sent.spec.resources.requests, None)
     return patch
@@ -48,16 +52,6 @@ def record_patch(sent: PodObject, before: Pod, after: Pod) -> list[Operation]:
     if sent.metadata.annotations is None:
         return [Operation("add", "/metadata/annotations", {SIZED_ANNOTATION: record})]
     return [Operation("add", _ANNOTATION_PATH, record)]
-
-
-def _change_container(
-    patch: list[Operation], path: str, sent: Resources, old: Container, new: Container
-) -> None:
-    # A request that was only implied must be written out, or the new limit would be copied to it.
-    if new.request != old.request or not sent.requests or "memory" not in sent.requests:
-        _change(patch, path + "/requests", sent.requests, new.request)
-    if new.limit != old.limit:
-        _change(patch, path + "/limits", sent.limits, new.limit)
 
 
 def _change(patch: list[Operation], path: str, sent: Quantities | None, memory: int | None) -> None:

@@ -8,7 +8,8 @@ from msgspec import Raw, field
 from policies.decide import Request
 from webhook.objects.defaults import Defaults
 from webhook.objects.meta import Wire
-from webhook.objects.pods import WORKLOADS, PodObject, read_pod
+from webhook.objects.pod_reader import read_pod
+from webhook.objects.pods import WORKLOADS, PodObject
 
 
 class BadReviewError(Exception):

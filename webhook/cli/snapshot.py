@@ -25,7 +25,8 @@ from webhook.cluster.kinds import Kind, PolicyMetadata, PolicyObject
 from webhook.cluster.snapshot import NOTE, Note
 from webhook.files.policy import POLICY_NAME
 from webhook.objects.meta import Metadata, Object
-from webhook.objects.pods import NO_ENV, PodObject, read_pod
+from webhook.objects.pod_reader import read_pod
+from webhook.objects.pods import NO_ENV, PodObject
 
 _OWN_ANNOTATIONS = (POLICY_ANNOTATION, NODE_MEMORY_ANNOTATION, SIZED_ANNOTATION, MIRROR_ANNOTATION)
 

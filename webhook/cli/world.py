@@ -25,7 +25,8 @@ from webhook.cluster.snapshot import NOTE, Snapshot
 from webhook.cluster.view import View
 from webhook.errors import UserError
 from webhook.files.policy import POLICY_NAME, Policy, read_policy_file
-from webhook.objects.pods import PodObject, read_pod
+from webhook.objects.pod_reader import read_pod
+from webhook.objects.pods import PodObject
 
 if TYPE_CHECKING:
     from webhook.cluster.api import Api

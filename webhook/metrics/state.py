@@ -1,7 +1,7 @@
 """Gauges, computed from the current state at each scrape. They remember nothing."""
 
 import platform
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -12,7 +12,7 @@ from policies.values import MODES, POLICIES
 from webhook import __version__
 from webhook.cluster.keeper import Keeper
 from webhook.cluster.view import View
-from webhook.metrics.traffic import counters
+from webhook.metrics.families import counters, gauges
 
 # More node sizes than any cloud sells. Nodes of rarer sizes are counted as "other".
 MAX_SIZES = 50
@@ -28,13 +28,13 @@ class State(Collector):
         cluster = view.cluster
         mode = "audit" if cluster.settings_unknown else cluster.settings.mode
         yield from _node_gauges(cluster.index)
-        yield _gauges(
+        yield gauges(
             "podfit_policy",
             "1 for the cluster-wide policy in force, 0 for the others.",
             ["policy"],
             [([each], each == cluster.settings.policy) for each in POLICIES],
         )
-        yield _gauges(
+        yield gauges(
             "podfit_mode",
             "1 for the cluster-wide mode in force, 0 for the others.",
             ["mode"],
@@ -48,7 +48,7 @@ class State(Collector):
             "1 while a node autoscaler is taken to be present.",
             cluster.autoscaler,
         )
-        yield _gauges(
+        yield gauges(
             "podfit_certificate_expiration_timestamp_seconds",
             "When the serving certificate, and the newest CA, expire.",
             ["certificate"],
@@ -63,7 +63,7 @@ class State(Collector):
             [],
             [((), self._keeper.failures)],
         )
-        yield _gauges(
+        yield gauges(
             "podfit_watch_last_confirmed_timestamp_seconds",
             "When the cached copy of a resource was last known to be current; 0 if never.",
             ["resource"],
@@ -75,7 +75,7 @@ class State(Collector):
             ["resource"],
             [((resource,), failures) for resource, (_, failures) in view.watches.items()],
         )
-        yield _gauges(
+        yield gauges(
             "podfit_build_info",
             "Always 1.",
             ["version", "python_version"],
@@ -88,14 +88,14 @@ def _node_gauges(index: NodeIndex) -> Iterator[Metric]:
     live.sort(key=int.bit_count, reverse=True)
     sizes = [(index.allocatable.top(nodes), nodes.bit_count()) for nodes in live[:MAX_SIZES]]
     others = sum(nodes.bit_count() for nodes in live[MAX_SIZES:])
-    yield _gauges(
+    yield gauges(
         "podfit_nodes",
         "Live nodes, by the size that they were sold as.",
         ["size"],
         [([spell(budget.size)], number) for budget, number in sizes]
         + ([(["other"], others)] if others else []),
     )
-    yield _gauges(
+    yield gauges(
         "podfit_node_reserved_bytes",
         "Memory that the policy reserves on a node of this size.",
         ["size", "reserve"],
@@ -105,18 +105,9 @@ def _node_gauges(index: NodeIndex) -> Iterator[Metric]:
             for reserve in ("kube", "system", "extra")
         ],
     )
-    yield _gauges(
+    yield gauges(
         "podfit_node_allocatable_bytes",
         "The greatest computed allocatable among the live nodes of this size.",
         ["size"],
         [([spell(budget.size)], budget.allocatable // UNIT) for budget, _ in sizes],
     )
-
-
-def _gauges(
-    name: str, description: str, labels: list[str], series: Iterable[tuple[list[str], float]]
-) -> Metric:
-    family = GaugeMetricFamily(name, description, labels=labels)
-    for values, number in series:
-        family.add_metric(values, number)
-    return family

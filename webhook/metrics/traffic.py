@@ -1,27 +1,19 @@
-"""Counters and histograms of admissions.
+"""Counters and histograms of admissions."""
 
-One thread writes and reads them, so they are plain numbers, shown through a collector. The
-library's own instruments take a lock each, which would cost a tenth of a request.
-"""
-
-from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, product
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, product
 from time import perf_counter
-from typing import Any, get_args
+from typing import get_args
 
-from prometheus_client.core import (
-    CounterMetricFamily,
-    GaugeMetricFamily,
-    HistogramMetricFamily,
-    Metric,
-)
+from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from policies.decide import Decision, Exemption, Request
 from policies.rules import RULES
 from webhook.cluster.entries import MUTATE_POD, VALIDATE_POD
+from webhook.metrics.families import Histogram, Labels, counters, histograms
 
 # The API server's own buckets, from 0.005 up, and finer ones for where podfit's answers fall.
 SECONDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.025, 0.1, 0.5, 1.0, 2.5)
@@ -29,20 +21,8 @@ BYTES = (256, 1024, 4096, 16384, 65536, 262144, 1048576)
 _OPERATIONS = ("CREATE", "UPDATE", "DELETE", "CONNECT")
 _ERRORS = {400: "bad_request", 408: "timeout", 413: "too_large", 500: "crash", 503: "overloaded"}
 
-_Labels = tuple[str | int | bool, ...]
-
-
-class _Histogram:
-    __slots__ = ("bounds", "counts", "total")
-
-    def __init__(self, bounds: Sequence[float] = SECONDS) -> None:
-        self.bounds = bounds
-        self.counts = [0] * (len(bounds) + 1)
-        self.total = 0.0
-
-    def observe(self, value: float) -> None:
-        self.counts[bisect_left(self.bounds, value)] += 1
-        self.total += value
+# Few enough that settling them delays no request by much.
+_CALLS_A_BATCH = 256
 
 
 class Call:
@@ -54,13 +34,14 @@ class Call:
         both = (False, True)
         self._whole = [traffic.webhook_seconds[name, operation, each, kind] for each in both]
         self._step = [traffic.step_seconds[operation, each, kind] for each in both]
-        self._parts: dict[str, list[_Histogram]] = {
+        self._parts: dict[str, list[Histogram]] = {
             part: [traffic.controller_seconds[part, operation, each, kind] for each in both]
             for part in (("sizing",) if kind == "admit" else ("sizing", *RULES))
         }
         self._size = traffic.response_bytes[(kind,)]
         self._answered = [(200, each, kind) for each in both]
         self._began = self._lapped = 0.0
+        self._unsettled = 0
 
     def begin(self) -> None:
         # A decision never awaits, so one stopwatch serves every request.
@@ -80,26 +61,32 @@ class Call:
             for finding in decision.findings:
                 traffic.findings[finding.rule, finding.rejects, finding.would_reject] += 1
         if decision.pod is not request.pod:
-            for position, new in enumerate(decision.pod.containers):
-                old = request.pod.containers[position]
-                traffic.injected_requests += new.request is not None and new.request != old.request
-                traffic.injected_limits += new.limit is not None and new.limit != old.limit
+            for old, new in zip(request.pod.containers, decision.pod.containers):
+                if new.request != old.request and new.request is not None:
+                    traffic.injected_requests += 1
+                if new.limit != old.limit and new.limit:
+                    traffic.injected_limits += 1
 
     def answered(self, seconds: float, size: int, rejected: bool, dry_run: bool) -> None:
         self._whole[rejected].observe(seconds)
         self._size.observe(size)
         self._traffic.requests[self._answered[dry_run]] += 1
+        self._unsettled = (self._unsettled + 1) % _CALLS_A_BATCH
+        if not self._unsettled:
+            for histogram in chain(self._whole, self._step, [self._size], *self._parts.values()):
+                histogram.settle()
 
 
 class Traffic(Collector):
     def __init__(self) -> None:
-        self.webhook_seconds: dict[_Labels, _Histogram] = defaultdict(_Histogram)
-        self.step_seconds: dict[_Labels, _Histogram] = defaultdict(_Histogram)
-        self.controller_seconds: dict[_Labels, _Histogram] = defaultdict(_Histogram)
-        self.response_bytes: dict[_Labels, _Histogram] = defaultdict(lambda: _Histogram(BYTES))
+        seconds = partial(Histogram, SECONDS)
+        self.webhook_seconds: dict[Labels, Histogram] = defaultdict(seconds)
+        self.step_seconds: dict[Labels, Histogram] = defaultdict(seconds)
+        self.controller_seconds: dict[Labels, Histogram] = defaultdict(seconds)
+        self.response_bytes: dict[Labels, Histogram] = defaultdict(partial(Histogram, BYTES))
         self.in_flight = self.injected_requests = self.injected_limits = 0
         # Series that start at 0 let an alert see their first increase.
-        self.requests: dict[_Labels, int] = defaultdict(int)
+        self.requests: dict[Labels, int] = defaultdict(int)
         self.requests.update({(200, False, kind): 0 for kind in ("admit", "validate")})
         self.errors = dict.fromkeys(_ERRORS.values(), 0)
         self.exemptions = dict.fromkeys(get_args(Exemption), 0)
@@ -121,25 +108,25 @@ class Traffic(Collector):
         self.errors[_ERRORS[code]] += 1
 
     def collect(self) -> Iterator[Metric]:
-        yield _histograms(
+        yield histograms(
             "podfit_webhook_admission_duration_seconds",
             "Time from a request's headers to its answer, by registered webhook.",
             ["name", "operation", "rejected", "type"],
             self.webhook_seconds,
         )
-        yield _histograms(
+        yield histograms(
             "podfit_step_admission_duration_seconds",
             "Time of the decision alone.",
             ["operation", "rejected", "type"],
             self.step_seconds,
         )
-        yield _histograms(
+        yield histograms(
             "podfit_controller_admission_duration_seconds",
             "Time of sizing, and of each rule.",
             ["name", "operation", "rejected", "type"],
             self.controller_seconds,
         )
-        yield _histograms(
+        yield histograms(
             "podfit_response_size_bytes", "Size of each answer.", ["type"], self.response_bytes
         )
         yield GaugeMetricFamily(
@@ -178,28 +165,3 @@ class Traffic(Collector):
             ["reason"],
             [((reason,), number) for reason, number in self.errors.items()],
         )
-
-
-def counters(
-    name: str, description: str, labels: list[str], series: Iterable[tuple[Any, int]]
-) -> Metric:
-    family = CounterMetricFamily(name, description, labels=labels)
-    for values, number in series:
-        family.add_metric(_texts(values), number)
-    return family
-
-
-def _histograms(
-    name: str, description: str, labels: list[str], series: Mapping[_Labels, _Histogram]
-) -> Metric:
-    family = HistogramMetricFamily(name, description, labels=labels)
-    for values, histogram in series.items():
-        # As Go writes them ("1", not "1.0"), so that `le` matches the API server's.
-        bounds = [f"{bound:.7g}" for bound in histogram.bounds]
-        buckets = list(zip([*bounds, "+Inf"], accumulate(histogram.counts), strict=True))
-        family.add_metric(_texts(values), buckets, histogram.total)
-    return family
-
-
-def _texts(values: _Labels) -> list[str]:
-    return [str(value).lower() if isinstance(value, bool) else str(value) for value in values]

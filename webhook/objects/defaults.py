@@ -9,7 +9,8 @@ from policies.decide import DAEMONSET_CONTROLLERS, Request, Step
 from policies.pod import Toleration
 from webhook.objects.meta import Object, Quantities, Wire, amounts
 from webhook.objects.namespaces import LimitRange
-from webhook.objects.pods import ContainerSpec, PodObject, Resources, Spec, read_pod, template_of
+from webhook.objects.pod_reader import read_pod
+from webhook.objects.pods import ContainerSpec, PodObject, Resources, Spec, template_of
 
 
 class Overhead(Wire):

@@ -18,7 +18,8 @@ from webhook.files.documents import Document, parse
 from webhook.files.objects import decode, faults_located, objects_in
 from webhook.files.text import read_text, source_name
 from webhook.objects.meta import Object
-from webhook.objects.pods import WORKLOADS, PodObject, read_pod, template_of, template_path
+from webhook.objects.pod_reader import read_pod
+from webhook.objects.pods import WORKLOADS, PodObject, template_of, template_path
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _CONTEXT = {kind.kind: kind for kind in kinds.CONTEXT}

@@ -27,7 +27,8 @@ from webhook.cluster.keeper import Keeper
 from webhook.files.documents import Document, parse
 from webhook.files.objects import decode
 from webhook.files.rewrite import steps_of, to_yaml, with_value
-from webhook.objects.pods import PodObject, read_pod
+from webhook.objects.pod_reader import read_pod
+from webhook.objects.pods import PodObject
 from webhook.service import Address, Service
 
 _SAMPLES = Path(__file__).parent

@@ -1,5 +1,5 @@
-# The benchmark's peer: it injects defaults and adds up requests, with the ceiling ready-made.
-# It does less than podfit, which also finds the nodes that a pod can use.
+# The least that a peer could do: inject two constants, and add up the requests.
+# It overlooks init containers and written limits, and gives each container the whole ceiling.
 package peer
 
 ceiling := 15460204544 # 14744Mi

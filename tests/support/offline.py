@@ -1,0 +1,91 @@
+"""Both webhooks in this process, called as the API server calls them."""
+
+import base64
+import copy
+import json
+from dataclasses import dataclass
+
+import jsonpatch
+import msgspec
+
+from policies.index import index_nodes, with_shapes
+from policies.node import wildcard_node
+from policies.quantity import parse
+from tests.support.builders import containers_of, memory_of, review
+from webhook.admission.webhooks import Webhooks
+from webhook.cluster import kinds
+from webhook.cluster.inventory import Inventory
+from webhook.cluster.view import View
+from webhook.files.policy import settings_from
+from webhook.metrics.traffic import Traffic
+
+
+@dataclass
+class Outcome:
+    pod: dict
+    patched: bool
+    refusal: str | None
+    warnings: list
+
+    @property
+    def memory(self):
+        return memory_of(self.pod)
+
+    @property
+    def warning(self):
+        return "\n".join(self.warnings)
+
+
+class Cluster:
+    def __init__(self, *objects, settings=None, wildcards=(), **state):
+        inventory = Inventory(kinds.DEFAULT_NAMESPACE)
+        for thing in objects:
+            kind = next(kind for kind in kinds.DECISIVE if kind.kind == thing["kind"])
+            inventory.add(kind, msgspec.json.decode(json.dumps(thing), type=kind.wire))
+        settings = settings_from(settings or {})
+        nodes = [*inventory.nodes(), *(wildcard_node(parse(size)) for size in wildcards)]
+        self.index = index_nodes(with_shapes(nodes, settings), settings)
+        cluster = msgspec.structs.replace(inventory.cluster(settings, self.index), **state)
+        self.view, self.traffic = View(cluster, inventory.defaults()), Traffic()
+        self.webhooks = Webhooks(self.view, self.traffic)
+
+    def ask(self, path, asked):
+        status, body = self.webhooks.answer(
+            json.dumps(asked).encode(), 0, mutating=path == "/mutate"
+        )
+        assert status == 200, body
+        response = json.loads(body)["response"]
+        assert response["uid"] == asked["request"]["uid"]
+        return response
+
+    def mutate(self, pod, **request):
+        pod = defaulted(pod)
+        response = self.ask("/mutate", review(pod, **request))
+        assert response["allowed"]
+        patch = json.loads(base64.b64decode(response.get("patch", "W10=")))
+        pod = defaulted(jsonpatch.apply_patch(pod, patch))
+        return Outcome(pod, bool(patch), None, response.get("warnings", []))
+
+    def validate(self, thing, **request):
+        response = self.ask("/validate", review(thing, **request))
+        assert "patch" not in response
+        refusal = None if response["allowed"] else response["status"]["message"]
+        return Outcome(thing, False, refusal, response.get("warnings", []))
+
+    def admit(self, pod, later=None, **request):
+        """`later` is another mutating webhook, after which podfit is called again."""
+        sized = self.mutate(pod, **request)
+        if later:
+            sized = self.mutate(later(sized.pod), **request)
+        judged = self.validate(sized.pod, **request)
+        warnings = list(dict.fromkeys(sized.warnings + judged.warnings))
+        return Outcome(sized.pod, sized.patched, judged.refusal, warnings)
+
+
+def defaulted(pod):
+    """The API server copies a limit to a missing request, before each call and after each patch."""
+    pod = copy.deepcopy(pod)
+    for resources in (each["resources"] for each in containers_of(pod)):
+        if limits := resources.get("limits"):
+            resources["requests"] = limits | resources.get("requests", {})
+    return pod
