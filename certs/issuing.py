@@ -45,10 +45,13 @@ class Pair:
             for name in extension.value
         }
 
+    def covers(self, names: Iterable[str]) -> bool:
+        return self.names.issuperset(str(_host(name).value) for name in names)
+
     def is_issued_by(self, authority: "Pair") -> bool:
         try:
             self.certificate.verify_directly_issued_by(authority.certificate)
-        except (ValueError, TypeError, InvalidSignature):
+        except (ValueError, TypeError, InvalidSignature, UnsupportedAlgorithm):
             return False
         return True
 
@@ -58,18 +61,17 @@ def new_authority(lifetime: timedelta, now: datetime) -> Pair:
     # Each CA has a name of its own, so that two in one bundle are never mistaken for each other.
     identifier = x509.SubjectKeyIdentifier.from_public_key(key.public_key())
     name = _name(f"podfit CA {identifier.digest[:4].hex()}")
-    builder = _builder(name, key, lifetime, now, is_authority=True)
-    builder = builder.issuer_name(name).not_valid_after(now + lifetime)
+    builder = _builder(name, key, lifetime, now, is_authority=True).issuer_name(name)
     return Pair(builder.sign(key, hashes.SHA256()), key)
 
 
 def new_serving(authority: Pair, names: Iterable[str], lifetime: timedelta, now: datetime) -> Pair:
     key = ec.generate_private_key(ec.SECP256R1())
+    lifetime = min(lifetime, authority.end - now)
     issuer_key = x509.AuthorityKeyIdentifier.from_issuer_public_key(authority.key.public_key())
     builder = (
         _builder(_name("podfit"), key, lifetime, now, is_authority=False)
         .issuer_name(authority.certificate.subject)
-        .not_valid_after(min(now + lifetime, authority.end))
         .add_extension(x509.SubjectAlternativeName(map(_host, sorted(names))), critical=False)
         .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
         .add_extension(issuer_key, critical=False)
@@ -80,9 +82,14 @@ def new_serving(authority: Pair, names: Iterable[str], lifetime: timedelta, now:
 def read_certificates(pem: bytes) -> list[x509.Certificate]:
     """The certificates in a bundle; none if it is garbled."""
     try:
-        return x509.load_pem_x509_certificates(pem)
-    except (ValueError, x509.InvalidVersion):
+        certificates = x509.load_pem_x509_certificates(pem)
+        for each in certificates:
+            # These parts are parsed on first use. Better to fail here than then.
+            _ = each.public_key(), each.subject, each.issuer, each.extensions
+            _ = each.not_valid_before_utc, each.not_valid_after_utc
+    except Exception:  # damage at different places raises half a dozen unrelated types
         return []
+    return certificates
 
 
 def write_certificates(certificates: Iterable[x509.Certificate]) -> bytes:
@@ -126,6 +133,7 @@ def _builder(
         .public_key(key.public_key())
         .serial_number(x509.random_serial_number())
         .not_valid_before(now - min(_CLOCK_SKEW, lifetime / 20))
+        .not_valid_after(now + lifetime)
         .add_extension(constraints, critical=True)
         .add_extension(usage, critical=True)
         .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)

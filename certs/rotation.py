@@ -40,14 +40,13 @@ class Lifetimes:
 
 
 def has_authority(stored: Stored) -> bool:
-    bundle = read_certificates(stored.get(BUNDLE, b""))
-    return read_pair(bundle, stored.get(CA_KEY, b"")) is not None
+    return bool(_authority(read_certificates(stored.get(BUNDLE, b"")), stored.get(CA_KEY, b"")))
 
 
 def renew(stored: Stored, names: Collection[str], lifetimes: Lifetimes, now: datetime) -> Stored:
     bundle = _unexpired(stored.get(BUNDLE, b""), now)
-    signer = read_pair(bundle, stored.get(CA_KEY, b""))
-    successor = read_pair(bundle, stored.get(NEXT_CA_KEY, b""))
+    signer = _authority(bundle, stored.get(CA_KEY, b""))
+    successor = _authority(bundle, stored.get(NEXT_CA_KEY, b""))
 
     if signer is None or (successor and now >= _handover(signer, successor, lifetimes)):
         signer, successor = successor or new_authority(lifetimes.authority, now), None
@@ -61,7 +60,7 @@ def renew(stored: Stored, names: Collection[str], lifetimes: Lifetimes, now: dat
     if (
         serving is None
         or not serving.is_issued_by(signer)
-        or not serving.names.issuperset(names)
+        or not serving.covers(names)
         or _age(serving, lifetimes.serving, now) >= 2 / 3
     ):
         # Earlier names stay, or two replicas with different addresses would take turns for ever.
@@ -82,6 +81,12 @@ def extend_bundle(published: bytes, own: bytes, now: datetime) -> bytes:
     trusted = read_certificates(published)
     missing = [each for each in _unexpired(own, now) if each not in trusted]
     return write_certificates(missing + _unexpired(published, now)) if missing else published
+
+
+def _authority(bundle: list[x509.Certificate], key: bytes) -> Pair | None:
+    # Its own signature shows that no byte of it has changed.
+    pair = read_pair(bundle, key)
+    return pair if pair and pair.is_issued_by(pair) else None
 
 
 def _unexpired(pem: bytes, now: datetime) -> list[x509.Certificate]:

@@ -31,16 +31,20 @@ class Address:
     metrics_port: int = 0
 
 
+def registry_for(traffic: Traffic, view: View, keeper: Keeper) -> CollectorRegistry:
+    registry = CollectorRegistry()
+    for collector in (traffic, State(view, keeper), ProcessCollector(registry=None)):
+        registry.register(collector)
+    return registry
+
+
 class Service:
     def __init__(self, view: View, keeper: Keeper, address: Address) -> None:
         self.address = address
         self._view = view
         self._keeper = keeper
         self._traffic = Traffic()
-        registry = CollectorRegistry()
-        for collector in (self._traffic, State(view, keeper), ProcessCollector(registry=None)):
-            registry.register(collector)
-        self.probes = Probes(registry)
+        self.probes = Probes(registry_for(self._traffic, view, keeper))
         self._admissions = Admissions(Webhooks(view, self._traffic), self._traffic)
         self._plain = Listener(self.probes.handle)
         self._secure = Listener(self._admissions.handle)

@@ -18,6 +18,8 @@ from webhook.cluster.inventory import Inventory
 from webhook.cluster.view import View
 from webhook.files.policy import settings_from
 from webhook.metrics.traffic import Traffic
+from webhook.objects.pod_reader import read_pod
+from webhook.objects.pods import PodObject
 
 
 @dataclass
@@ -80,6 +82,10 @@ class Cluster:
         judged = self.validate(sized.pod, **request)
         warnings = list(dict.fromkeys(sized.warnings + judged.warnings))
         return Outcome(sized.pod, sized.patched, judged.refusal, warnings)
+
+
+def read(pod):
+    return read_pod(msgspec.json.decode(json.dumps(pod), type=PodObject))
 
 
 def defaulted(pod):

@@ -14,7 +14,8 @@ PODFIT = (sys.executable, "-m", "webhook")
 class Replica:
     def __init__(self, folder, *flags, port=None, host="127.0.0.1", command=PODFIT, **options):
         self.host, self.port, self.metrics_port = host, port or free_port(), free_port()
-        self.url = f"https://{host}:{self.port}"
+        self._authority = f"[{host}]" if ":" in host else host
+        self.url = f"https://{self._authority}:{self.port}"
         self.log_path = folder / f"podfit-{self.metrics_port}.log"
         flags = [str(flag).replace("{url}", self.url) for flag in flags]
         address = [f"--host={host}", f"--port={self.port}", f"--metrics-port={self.metrics_port}"]
@@ -30,7 +31,7 @@ class Replica:
         self.session.close()
 
     def get(self, path):
-        return self.session.get(f"http://{self.host}:{self.metrics_port}{path}", timeout=10)
+        return self.session.get(f"http://{self._authority}:{self.metrics_port}{path}", timeout=10)
 
     def ready(self):
         eventually(lambda: self.process.poll() is not None or self.get("/readyz").ok, 60)

@@ -56,7 +56,7 @@ class Api:
         except Exception as error:  # the loader lets any error in a garbled file through
             # Only its own errors are sure not to quote the file, which holds keys.
             known = isinstance(error, config.ConfigException | OSError)
-            cause = str(error).splitlines()[0] if known else "it is not a valid kubeconfig"
+            cause = str(error).splitlines()[0] if known else "it is garbled, or names no user"
             raise ApiError(0, f"cannot use the kubeconfig: {cause}") from None
         self._client.user_agent = f"podfit/{__version__}"
         return self

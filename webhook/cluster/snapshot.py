@@ -18,7 +18,7 @@ from webhook.files.objects import decode, faults_located, objects_in
 from webhook.files.text import read_text, source_name
 from webhook.objects.meta import Metadata, Object, Wire
 
-MAX_MEBIBYTES = 2048
+MAX_MEBIBYTES = 1024
 
 
 class Note(Object):

@@ -61,8 +61,6 @@ def faults_located(document: Document) -> Iterator[None]:
         raise next(
             _bad_quantities(document, document.data, ()), document.error(str(error))
         ) from None
-    except RecursionError:
-        raise document.error("aliases nest too deeply") from None
 
 
 def _bad_quantities(document: Document, data: Any, path: Path) -> Iterator[InputError]:

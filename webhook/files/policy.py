@@ -29,7 +29,8 @@ class Policy:
         try:
             return settings_from(self.data)
         except SettingsError as error:
-            lines = (f"{self.origin(key)}: {key}: {cause}" for key, cause in error.problems)
+            problems = sorted(error.problems, key=lambda problem: self.lines.get(problem[0], 0))
+            lines = (f"{self.origin(key)}: {key}: {cause}" for key, cause in problems)
             raise UserError(*lines) from None
 
 

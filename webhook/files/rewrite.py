@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from webhook.files.documents import UNTAGGED, Path, entries
+from webhook.files.documents import Path
+from webhook.files.tree import UNTAGGED, entries
 
 Value = str | dict[str, str] | None
 

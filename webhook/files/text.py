@@ -1,6 +1,7 @@
 """From a path to text."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -10,17 +11,18 @@ STDIN = "-"
 
 
 def source_name(path: str) -> str:
-    return "<stdin>" if path == STDIN else path
+    return "<stdin>" if path == STDIN else os.fsencode(path).decode(errors="replace")
 
 
 def read_text(path: str, max_mebibytes: int) -> str:
     """Read UTF-8 or UTF-16, with or without a byte order mark."""
-    limit = max_mebibytes * 2**20
+    limit, data = max_mebibytes * 2**20, bytearray()
     try:
         with sys.stdin.buffer if path == STDIN else Path(path).open("rb") as file:
-            data = file.read(limit + 1)
+            while len(data) <= limit and (chunk := file.read(2**20)):
+                data += chunk
     except OSError as error:
-        raise InputError(path, None, error.strerror or str(error)) from None
+        raise InputError(source_name(path), None, error.strerror or str(error)) from None
     if len(data) > limit:
         raise InputError(source_name(path), None, f"larger than the limit of {max_mebibytes} MiB")
     try:

@@ -55,7 +55,7 @@ def read_pod(pod: PodObject) -> Pod:
 def _read_containers(
     spec: Spec,
 ) -> tuple[list[Container], list[int], dict[str, dict[int, int]], str | None]:
-    """The containers, their CPU, their other requests by resource and position, and env's policy."""
+    """Containers, their CPU, their other requests by resource and position, and env's policy."""
     containers: list[Container] = []
     cpus = []
     others: dict[str, dict[int, int]] = {}

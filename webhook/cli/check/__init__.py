@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from policies.cluster import Namespace
 from policies.room import Vacancy
 from webhook.cli import options
 from webhook.cli.check import formats
@@ -14,7 +15,10 @@ from webhook.cli.check.results import Result, judge
 from webhook.cli.terminal import complain, note, progress, show_json, show_lines
 from webhook.cli.world import World
 from webhook.cluster import kinds
+from webhook.cluster.inventory import Inventory, key_of
+from webhook.cluster.kinds import Kind
 from webhook.errors import InputError
+from webhook.objects.meta import Object
 
 
 @click.command()
@@ -92,9 +96,7 @@ async def _check(
         await world.load(*kinds.DECISIVE)
         namespace = namespace or world.source.default_namespace
         for kind, wire in manifests.context:
-            namespaced = kind in (kinds.LIMIT_RANGES, kinds.QUOTAS)
-            wire.metadata.namespace = (wire.metadata.namespace or namespace) if namespaced else ""
-            world.inventory.add(kind, wire)
+            _apply(world.inventory, kind, wire, namespace)
         cluster = world.cluster()
         loads = None if no_room else await world.loads()
     vacancy = Vacancy(cluster.index, loads) if loads else None
@@ -111,3 +113,18 @@ async def _check(
                 manifests.errors.append(error)
             advance()
     return results
+
+
+def _apply(inventory: Inventory, kind: Kind[Any, Any], wire: Object, namespace: str) -> None:
+    """Add an object from the input, as `kubectl apply` would."""
+    namespaced = kind in (kinds.LIMIT_RANGES, kinds.QUOTAS)
+    wire.metadata.namespace = (wire.metadata.namespace or namespace) if namespaced else ""
+    live = inventory[kinds.NAMESPACES].get(key_of(wire)) if kind is kinds.NAMESPACES else None
+    inventory.add(kind, wire)
+    if live:
+        # Labels that the manifest does not mention stay as they are.
+        new = inventory[kinds.NAMESPACES].get(key_of(wire), Namespace())
+        request = live.request if new.request is None else new.request
+        inventory[kinds.NAMESPACES][key_of(wire)] = Namespace(
+            new.policy or live.policy, new.mode or live.mode, request, new.ignored_labels
+        )

@@ -1,6 +1,7 @@
 """The results of a check, as a table, JSON, YAML or SARIF."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import PurePath
 from urllib.parse import quote
 
 from yaml import Node
@@ -34,21 +35,25 @@ _RULES = {
 
 
 def table_lines(results: Sequence[Result]) -> Iterator[str]:
+    source = None
     for result in results:
         workload = result.workload
+        # A path can fill a line by itself, so it is given in full only once.
+        if workload.source != source:
+            source = workload.source
+            yield paint(source, "cyan")
+        file = PurePath(source).name
         if not result.allowed:
             verdict = paint("REJECTED", "red", bold=True)
         else:
             verdict = paint("admitted", "yellow" if result.findings else "green")
-        place = paint(f"{workload.source}:{workload.line}")
-        yield f"{verdict}  {paint(result.title, bold=True)}  {place}"
+        yield f"{verdict}  {paint(result.title, bold=True)}  (line {workload.line})"
         yield from change_lines(workload.written, result.pod, indent=2)
         if result.exemption:
             yield f"  exempt: {_EXEMPTIONS[result.exemption]}"
         for finding in result.findings:
-            yield from paragraph(
-                _located(result, finding), 2, "red" if finding.rejects else "yellow"
-            )
+            colour = "red" if finding.rejects else "yellow"
+            yield from paragraph(_located(file, result, finding), 2, colour)
         for line in result.explanation:
             yield from paragraph(line, 4)
         yield ""
@@ -62,7 +67,7 @@ def table_lines(results: Sequence[Result]) -> Iterator[str]:
 
 
 def finding_lines(results: Sequence[Result]) -> Iterator[str]:
-    return (_located(result, finding) for result in results for finding in result.findings)
+    return (_located(r.workload.source, r, finding) for r in results for finding in r.findings)
 
 
 def as_json(results: Sequence[Result], errors: Sequence[InputError]) -> object:
@@ -134,8 +139,8 @@ def _result_json(result: Result) -> object:
     }
 
 
-def _located(result: Result, finding: Finding) -> str:
-    place = f"{result.workload.source}:{result.line_of(finding)}"
+def _located(file: str, result: Result, finding: Finding) -> str:
+    place = f"{file}:{result.line_of(finding)}"
     return f"{place}: {_severity(finding)}: {finding.message} [{finding.rule}]"
 
 

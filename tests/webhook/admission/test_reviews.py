@@ -1,0 +1,144 @@
+"""Reviews as a real API server sent them, and bodies that it never would."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.builders import container, node, pod, review, workload
+from tests.support.offline import Cluster
+from tests.support.programs import DATA
+from webhook import logs
+
+CLUSTER = Cluster(node("16Gi", "n1", labels={"kubernetes.io/os": "linux"}))
+UNTOUCHED = {"uid": review(pod())["request"]["uid"], "allowed": True}
+
+
+def recorded(name):
+    return json.loads((DATA / "reviews" / f"{name}.json").read_text())
+
+
+@pytest.mark.parametrize(
+    ("name", "memory"),
+    [
+        ("small-pod", [("1Gi", "14744Mi")]),
+        ("daemonset-pod", [("50Mi", "14744Mi")]),
+        (
+            "deployment-pod",
+            [("1Gi", "14744Mi"), ("64Mi", "128Mi"), ("1Gi", "14424Mi"), ("256Mi", "256Mi")],
+        ),
+    ],
+)
+def test_a_recorded_pod_is_sized(name, memory):
+    outcome = CLUSTER.admit(recorded(name)["request"]["object"])
+
+    assert (outcome.memory, outcome.refusal, outcome.warnings) == (memory, None, [])
+
+
+def test_a_recorded_resize_is_judged_and_never_patched():
+    asked = recorded("resize")
+    asked["request"]["object"]["spec"]["nodeName"] = "n1"
+    asked["request"]["object"]["spec"]["containers"][0]["resources"] = {
+        "limits": {"memory": "500Gi"}
+    }
+
+    assert CLUSTER.ask("/validate", asked)["status"]["code"] == 403
+    assert "patch" not in CLUSTER.ask("/mutate", asked)
+
+
+@pytest.mark.parametrize("path", ["/mutate", "/validate"])
+@pytest.mark.parametrize(
+    "asked",
+    [
+        review(pod(containers=None)),
+        review(pod(container("a", "99Gi"), container("a"))),
+        review(pod(container(""))),
+        review(pod(container("app", "-1Gi"))),
+        review(pod(container("app", "1GB"))),
+        review(pod(container("app", "99Gi", "1Gi"))),
+        review(pod(containers="many")),
+        review(pod(container(env="CP_CONTAINER_MEMORY_RESOURCE_POLICY"))),
+        review(pod(), object=None),
+        review(pod(container("app", "99Gi")), old=pod()),
+        review(pod(container("app", "99Gi")), old=pod(), subResource="ephemeralcontainers"),
+        review(pod(container("app", "99Gi")), operation="DELETE"),
+        review(pod(container("app", "99Gi")) | {"apiVersion": "example.com/v1"}),
+        review(workload("Deployment", pod(container("app", "1GB")))),
+    ],
+)
+def test_what_is_invalid_anyway_or_none_of_podfits_business_passes_untouched(path, asked):
+    assert CLUSTER.ask(path, asked) == UNTOUCHED
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"",
+        b"{",
+        b"[]",
+        b"{}",
+        b'{"kind":"AdmissionReview"}',
+        b'{"kind":"AdmissionReview","request":{}}',
+        b'{"kind":"Pod","request":{"uid":"1"}}',
+        b'{"kind":"AdmissionReview","request":{"uid":"\xff"}}',
+        pytest.param(b'{"x":' + b"[" * 200_000, id="deep"),
+        pytest.param(
+            b'{"kind":"AdmissionReview","request":{"object":' + b'{"spec":{"template":' * 100_000,
+            id="deep templates",
+        ),
+    ],
+)
+def test_a_body_that_is_no_review_gets_a_400(body):
+    status, answer = CLUSTER.webhooks.answer(body, 0, mutating=True)
+
+    assert status == 400
+    assert answer.startswith(b"not an AdmissionReview: ")
+
+
+def test_a_crash_is_logged_without_the_pod_and_answered_with_a_500(monkeypatch, capsys):
+    def crash(request, *_):
+        raise ValueError(request)
+
+    logs.configure()
+    monkeypatch.setattr("webhook.admission.webhooks.decide", crash)
+    body = json.dumps(review(pod(annotations={"token": "hunter2"}))).encode()
+
+    status, answer = Cluster().webhooks.answer(body, 0, mutating=True)
+
+    logged = capsys.readouterr().err
+    assert (status, json.loads(logged)["exception"]) == (500, "ValueError")
+    assert "hunter2" not in logged + answer.decode()
+
+
+def test_warnings_stay_short_and_printable_whatever_the_pod_is_called():
+    names = [f"{number}\x1b[2J\n" + "x" * 500 for number in range(2000)]
+
+    (warning,) = Cluster(node("1Gi")).admit(pod(*map(container, names))).warnings
+
+    assert warning.isprintable()
+    assert len(warning) < 600
+
+
+def paths(value, path=()):
+    yield path
+    if isinstance(value, dict | list):
+        for step in value if isinstance(value, dict) else range(len(value)):
+            if step != "managedFields":
+                yield from paths(value[step], (*path, step))
+
+
+@given(
+    st.sampled_from(["daemonset-pod", "deployment-pod", "resize"]),
+    st.randoms(use_true_random=True),
+    st.sampled_from([None, "", "0", "1e999999999", "9" * 5000, -1, 1e308, True, [], [None], {}]),
+)
+def test_no_single_odd_value_crashes_a_decision(name, rng, value):
+    asked = inner = recorded(name)
+    *steps, last = rng.choice(list(paths(asked))[1:])
+    for step in steps:
+        inner = inner[step]
+    inner[last] = value
+
+    for mutating in (True, False):
+        assert CLUSTER.webhooks.answer(json.dumps(asked).encode(), 0, mutating=mutating)[0] != 500
