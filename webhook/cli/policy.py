@@ -9,7 +9,7 @@ import click
 from policies.quantity import spell
 from policies.settings import KEYS, Settings, Shape
 from webhook.cli import options
-from webhook.cli.terminal import paragraph, show_json, show_lines, table
+from webhook.cli.terminal import note, paragraph, show_json, show_lines, table
 from webhook.cli.world import World
 from webhook.cluster import kinds
 from webhook.errors import UserError
@@ -35,6 +35,8 @@ def command(file: str | None, output: str, **where: Any) -> None:
     """
     file = file or where["policy_file"]
     policy = read_policy_file(file) if file else asyncio.run(_from_cluster(World(**where)))
+    if file and not policy.data:
+        note(f"{policy.source} holds no settings, so the defaults apply")
     try:
         settings = policy.settings()
     except UserError as error:

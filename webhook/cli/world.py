@@ -117,6 +117,8 @@ class World:
 
     def policy(self) -> Policy:
         if self._given_policy:
+            if not self._given_policy.data:
+                note(f"{self._given_policy.source} holds no settings, so the defaults apply")
             return self._given_policy
         name = f"ConfigMap {self.inventory.own_namespace}/{POLICY_NAME}"
         if self.inventory.policy is None and not isinstance(self.source, Snapshot):

@@ -57,6 +57,8 @@ class Api:
             # Only its own errors are sure not to quote the file, which holds keys.
             known = isinstance(error, config.ConfigException | OSError)
             cause = str(error).splitlines()[0] if known else "it is garbled, or names no user"
+            if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+                cause = f"it is not valid YAML at line {error.problem_mark.line + 1}"
             raise ApiError(0, f"cannot use the kubeconfig: {cause}") from None
         self._client.user_agent = f"podfit/{__version__}"
         return self

@@ -10,10 +10,17 @@ import yaml
 from yaml import MappingNode, Node, SequenceNode
 
 from webhook.errors import InputError
-from webhook.files.tree import Loader, Reader, RefusedError, entries
+from webhook.files.tree import NO_BREAK_SPACE, Loader, Reader, RefusedError, entries
 
 MAX_MEBIBYTES = 64
-_TEMPLATE = "looks like an unrendered template; render it first, as with `helm template`"
+# What a line that the parser stumbles over usually turns out to be.
+_USUAL_CAUSES = {
+    r"\{\{|\{%": "looks like an unrendered template; render it first, as with `helm template`",
+    r"^[ -]*\t": "indented with a tab; YAML needs spaces",
+    r"^\s*```": "a Markdown fence; keep only what is between the fences",
+    r"^\s*(//|/\*)": "a comment that neither YAML nor JSON allows; YAML's start with #",
+    "\xa0": NO_BREAK_SPACE,
+}
 
 Path = Sequence[str | int]
 
@@ -85,11 +92,12 @@ def _json_as_yaml(text: str) -> str:
 def _explained(error: yaml.MarkedYAMLError, text: str, source: str) -> InputError:
     lines = text.split("\n")
     numbers = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
-    for number in (number for number in numbers if number < len(lines)):
-        if re.search(r"\{\{|\{%", lines[number]):
-            return InputError(source, number + 1, _TEMPLATE)
-        if re.match(r"[ -]*\t", lines[number]) and not isinstance(error, RefusedError):
-            return InputError(source, number + 1, "indented with a tab; YAML needs spaces")
+    # A stray line reads as text, and the parser fails only at the next one.
+    suspects = [*numbers, max(numbers[0] - 1, 0)]
+    for pattern, usual in _USUAL_CAUSES.items():
+        for number in suspects:
+            if number < len(lines) and re.search(pattern, lines[number]):
+                return InputError(source, number + 1, usual)
     cause = str(error.problem)
     if not isinstance(error, RefusedError):
         cause = f"not valid YAML: {cause} {error.context or ''}".rstrip()

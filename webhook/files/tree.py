@@ -21,6 +21,7 @@ UNTAGGED = "?"
 _NULLS = {"", "~", "null", "Null", "NULL"}
 # A null reads as an absent key, except in these maps, where Kubernetes keeps an empty value.
 _NULL_IN = {"requests": "0", "limits": "0", "labels": "", "nodeSelector": "", "data": ""}
+NO_BREAK_SPACE = "holds a no-break space, as text copied from a web page does; use a plain one"
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 
@@ -90,6 +91,8 @@ class Reader:
             if type(key_node) is not ScalarNode:
                 raise RefusedError(key_node, "a key must be plain text")
             key = key_node.value
+            if "\xa0" in key and not key_node.style:
+                raise RefusedError(key_node, NO_BREAK_SPACE)
             self._budget -= len(key)
             value = self._read(value_node, key, depth)
             if key == "<<":

@@ -86,6 +86,17 @@ FAULTY = {
     ),
     "twin containers": (CLEAN.replace("log", "app"), 'two containers are named "app"'),
     "no template": ("kind: Deployment\nspec: {}", ":1: the API server would refuse"),
+    "a fence": (f"```yaml\n{CLEAN}```", ":1: a Markdown fence"),
+    "a // comment": ('{\n// web\n"kind": "Pod"}', ":2: a comment that neither"),
+    "a no-break space": (CLEAN.replace(": v1", ":\xa0v1"), ":1: holds a no-break space"),
+    "a no-break indent": (
+        CLEAN.replace("  name: web", "\xa0\xa0name: web"),
+        ":4: holds a no-break",
+    ),
+    "a kind in lower case": (
+        CLEAN.replace("Pod", "pod"),
+        ":2: Kubernetes has no kind pod; write Pod",
+    ),
     "Latin-1": (CLEAN.encode() + b"# caf\xe9\n", ":11: not UTF-8"),
     "a control character": (CLEAN + "# \x1b[0m\n", ":11: holds a control character"),
     "cut short": (CLEAN[:-22], "not valid YAML"),

@@ -51,6 +51,7 @@ def test_policy_gives_every_error_at_once_by_line():
         ("podfit.mode: warn\npodfit.mode: off", ':2: "podfit.mode" is given twice'),
         ("kind: ConfigMap\npodfit.mode: warn", ":2: podfit.mode lies outside `data`"),
         ("podfit.mode=warn", "expected one mapping of `key: value` settings"),
+        ("podfit.mode:", ':1: podfit.mode: "" is not one of'),
         ("kind: Pod", "or one ConfigMap podfit-policy"),
     ],
 )

@@ -22,6 +22,7 @@ from webhook.objects.pod_reader import read_pod
 from webhook.objects.pods import WORKLOADS, PodObject, template_of, template_path
 
 _SUFFIXES = (".yaml", ".yml", ".json")
+_WITH_PODS = {kind.lower(): kind for kind in ("Pod", *WORKLOADS)}
 _CONTEXT = {kind.kind: kind for kind in kinds.CONTEXT}
 
 
@@ -80,7 +81,9 @@ class Manifests:
         for group, kind, each, path in objects_in(document):
             try:
                 # A custom resource may share a name with a built-in kind, but its group has a dot.
-                if (kind == "Pod" or kind in WORKLOADS) and "." not in group:
+                if (spelled := _WITH_PODS.get(kind.lower())) and "." not in group:
+                    if kind != spelled:
+                        raise each.error(f"Kubernetes has no kind {kind}; write {spelled}", "kind")
                     self.workloads.append(self._workload(kind, each, path))
                 elif kind in _CONTEXT and group == _CONTEXT[kind].group:
                     wire = decode(each, _CONTEXT[kind].wire)
