@@ -19,7 +19,8 @@ installer=$(command -v micromamba || command -v conda || true)
 if [ -n "$packages" ] && [ -n "$installer" ]; then
     [ -d "$tools/conda-meta" ] && verb=install || verb=create
     # shellcheck disable=SC2086 # one word a package
-    "$installer" $verb --yes --quiet --prefix "$tools" --override-channels --channel conda-forge $packages
+    "$installer" $verb --yes --quiet --prefix "$tools" --override-channels --channel conda-forge $packages ||
+        echo "could not install$packages" >&2
 fi
 
 # conda-forge's Prometheus may come without promtool. Unpacking Debian's installs no service.

@@ -1,18 +1,17 @@
 """The command line, on small and large input."""
 
-import json
 import random
 import subprocess
 import sys
 import time
+from itertools import product
 from statistics import median
 
 import yaml
 
-from tests.bench.inputs import pod_spec, realistic_node
+from tests.bench.inputs import TYPICAL, pod_spec
 from tests.bench.measuring import table
-from tests.bench.peers import TYPICAL
-from tests.support.builders import owned_by, pod, workload
+from tests.support.builders import pod, workload
 from tests.support.replica import PODFIT
 
 # A child's peak includes what its parent held when it forked, so the child reports its own.
@@ -33,16 +32,6 @@ def timed(*command, runs=1):
         seconds.append(time.perf_counter() - began)
         assert done.returncode == 0, done.stderr
     return median(seconds), done
-
-
-def running_pod(rng, number, node_name):
-    """30 pods a workload, and 300 a namespace."""
-    metadata = {
-        "namespace": f"team-{number // 300}",
-        **owned_by("StatefulSet", f"app-{number // 30}"),
-    }
-    spec = pod_spec(rng, **TYPICAL) | {"nodeName": node_name}
-    return pod(name=f"pod-{number}", metadata=metadata) | {"spec": spec}
 
 
 def check(_, folder):
@@ -70,23 +59,17 @@ def check(_, folder):
     )
 
 
-def audit_and_nodes(_, folder):
-    nodes = [realistic_node(number) for number in range(5000)]
+def audit_and_nodes(servers, folder):
     rows = []
-    for count in (15_000, 150_000):
-        rng = random.Random(0)
-        with (folder / "whole.json").open("w") as file:
-            file.write(json.dumps({"items": nodes})[:-2])
-            for number in range(count):
-                name = nodes[number % len(nodes)]["metadata"]["name"]
-                file.write("," + json.dumps(running_pod(rng, number, name)))
-            file.write("]}")
+    for pods in (15_000, 150_000):
+        _, kubeconfig = servers.replay(pods)
         snapshot = folder / "snapshot.json"
-        snapshot.write_text(timed(*PODFIT, "snapshot", f"--snapshot={file.name}")[1].stdout)
-        for command in ("audit", "nodes"):
-            seconds, done = timed(
-                sys.executable, "-c", _REPORT_PEAK, command, f"--snapshot={snapshot}"
-            )
+        snapshot.write_text(timed(*PODFIT, "snapshot", f"--kubeconfig={kubeconfig}")[1].stdout)
+        sources = {"the API": f"--kubeconfig={kubeconfig}", "a snapshot": f"--snapshot={snapshot}"}
+        for command, (source, flag) in product(("audit", "nodes"), sources.items()):
+            seconds, done = timed(sys.executable, "-c", _REPORT_PEAK, command, flag)
             peak = int(done.stderr.split()[-1]) / 1024
-            rows.append((f"`{command}`", f"{count:,}", f"{seconds:.1f}", f"{peak:.0f}"))
-    table(("on a snapshot of 5,000 nodes", "pods", "seconds", "peak MiB"), *sorted(rows))
+            rows.append(
+                (f"`{command}` from {source}", f"{pods:,}", f"{seconds:.1f}", f"{peak:.0f}")
+            )
+    table(("5,000 nodes", "pods", "seconds", "peak MiB"), *sorted(rows))

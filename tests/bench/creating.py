@@ -4,9 +4,8 @@ import random
 import time
 from statistics import median, quantiles
 
-from tests.bench.inputs import pod_spec, realistic_node
+from tests.bench.inputs import TYPICAL, pod_spec, realistic_node
 from tests.bench.measuring import table
-from tests.bench.peers import TYPICAL
 from tests.support.builders import memory_of, namespace, pod
 from tests.support.control_plane import ControlPlane
 from tests.support.programs import eventually

@@ -4,10 +4,11 @@ import copy
 import json
 import random
 
-from tests.support.builders import affinity, container, node
+from tests.support.builders import affinity, container, node, owned_by, pod
 from tests.support.programs import DATA
 
 POOLS = 10
+TYPICAL, LARGE = {"containers": 2, "variables": 5}, {"containers": 8, "variables": 49}
 _ZONE = "topology.kubernetes.io/zone"
 _SIZES = (16, 8, 32, 64, 16, 128, 8, 32, 256, 64)
 _SMALL_POD = json.loads((DATA / "reviews/small-pod.json").read_text())
@@ -15,7 +16,7 @@ _SMALL_POD = json.loads((DATA / "reviews/small-pod.json").read_text())
 
 def realistic_node(number):
     rng = random.Random(number)
-    name, pool = f"ip-10-{number // 250}-{number % 250}-7.internal", number % POOLS
+    name, pool = _node_name(number), number % POOLS
     size = _SIZES[pool]
     labels = {
         "kubernetes.io/hostname": name,
@@ -85,16 +86,32 @@ def reviews(containers, variables, fresh=""):
     rng = random.Random(containers)
     for number in range(500):
         review = copy.deepcopy(_SMALL_POD)
-        pod = review["request"]["object"]
-        pod["metadata"]["name"] = f"pod-{number}"
-        pod["spec"] = pod_spec(rng, containers, variables, fresh)
-        pod["metadata"]["managedFields"][0]["fieldsV1"]["f:spec"]["f:containers"] = _fields(
+        sent = review["request"]["object"]
+        sent["metadata"]["name"] = f"pod-{number}"
+        sent["spec"] = pod_spec(rng, containers, variables, fresh)
+        sent["metadata"]["managedFields"][0]["fieldsV1"]["f:spec"]["f:containers"] = _fields(
             [
                 {k: v for k, v in each.items() if k != "volumeMounts"}
-                for each in pod["spec"]["containers"]
+                for each in sent["spec"]["containers"]
             ]
         )
         yield review
+
+
+def running_pods(count, nodes):
+    """30 pods a workload, and 300 a namespace."""
+    rng = random.Random(0)
+    for number in range(count):
+        metadata = {
+            "namespace": f"team-{number // 300}",
+            **owned_by("StatefulSet", f"app-{number // 30}"),
+        }
+        spec = pod_spec(rng, **TYPICAL) | {"nodeName": _node_name(number % nodes)}
+        yield pod(name=f"pod-{number}", metadata=metadata) | {"spec": spec}
+
+
+def _node_name(number):
+    return f"ip-10-{number // 250}-{number % 250}-7.internal"
 
 
 def _fields(value):

@@ -6,13 +6,12 @@ from statistics import median
 
 from policies.quantity import parse
 from tests.bench import chart
-from tests.bench.inputs import reviews
+from tests.bench.inputs import LARGE, TYPICAL, reviews
 from tests.bench.measuring import microseconds_a_request, paced_p99, table, write_lines
 from tests.support.builders import memory_of
 from tests.support.offline import Cluster
 
 ROUNDS = 5
-TYPICAL, LARGE = {"containers": 2, "variables": 5}, {"containers": 8, "variables": 49}
 
 
 def check_answers(server, asked):

@@ -1,4 +1,4 @@
-"""Stands in for an API server with 5,000 busy nodes: python -m tests.bench.replay PORT
+"""Stands in for the API server of a large cluster: python -m tests.bench.replay PORT PODS
 
 A real one would need both cores to take 500 heartbeats a second. POST /churn starts or stops them.
 """
@@ -10,10 +10,11 @@ import sys
 
 from aiohttp import web
 
-from tests.bench.inputs import realistic_node
+from tests.bench.inputs import realistic_node, running_pods
 
 NODES, HEARTBEATS_A_SECOND = 5000, 500
 _nodes = [json.dumps(realistic_node(number)).encode() for number in range(NODES)]
+_pods = []
 _churning = asyncio.Event()
 _turns = itertools.count()
 
@@ -40,7 +41,9 @@ async def handle(request):
     if request.path == "/churn":
         _churning.clear() if _churning.is_set() else _churning.set()
         return web.json_response(next(_turns))
-    items = _nodes if request.path == "/api/v1/nodes" else []
+    if request.path.startswith("/apis/"):
+        return web.json_response({}, status=404)
+    items = {"/api/v1/nodes": _nodes, "/api/v1/pods": _pods}.get(request.path, [])
     if "watch" not in request.query:
         first = int(request.query.get("continue", 0))
         end = first + int(request.query["limit"])
@@ -58,6 +61,7 @@ async def handle(request):
 
 
 if __name__ == "__main__":
+    _pods += (json.dumps(pod).encode() for pod in running_pods(int(sys.argv[2]), NODES))
     app = web.Application()
     app.router.add_route("*", "/{path:.*}", handle)
     web.run_app(app, host="127.0.0.1", port=int(sys.argv[1]), access_log=None)

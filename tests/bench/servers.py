@@ -9,7 +9,7 @@ import jsonpatch
 import requests
 
 from tests.bench.inputs import realistic_node
-from tests.bench.measuring import HERE, PINNED
+from tests.bench.measuring import HERE, LOAD_CORE, PINNED
 from tests.support.programs import eventually, find, free_port, start, stop
 from tests.support.replica import PODFIT, Replica
 
@@ -67,6 +67,30 @@ class Servers:
         return self._start(
             [sys.executable, HERE / "floor.py", port, self._certificate, self._key], port
         )
+
+    def replay(self, pods):
+        """On the load's core. Also returns a kubeconfig for it."""
+        port = free_port()
+        url, kubeconfig = f"http://127.0.0.1:{port}", self._folder / f"{port}.kubeconfig"
+        clusters = [{"name": "replay", "cluster": {"server": url}}]
+        contexts = [{"name": "replay", "context": {"cluster": "replay"}}]
+        kubeconfig.write_text(
+            json.dumps({"clusters": clusters, "contexts": contexts, "current-context": "replay"})
+        )
+        command = [
+            "taskset",
+            "-c",
+            LOAD_CORE,
+            sys.executable,
+            "-m",
+            "tests.bench.replay",
+            port,
+            pods,
+        ]
+        process = start(command, self._folder / f"{port}.log")
+        self._stack.callback(stop, process)
+        eventually(lambda: self._session.get(f"{url}/api/v1/namespaces?limit=1").ok, 120)
+        return Server(process, url, self._session), kubeconfig
 
     def _start(self, command, port, prefix=""):
         process = start([*PINNED, *command], self._folder / f"{port}.log")

@@ -1,19 +1,13 @@
 """A replica that watches 5,000 nodes: start-up, memory, and latency under churn."""
 
-import json
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from statistics import median
 
-import requests
-
-from tests.bench.inputs import realistic_node, reviews
-from tests.bench.measuring import LOAD_CORE, paced_p99, resident_mebibytes, table, write_lines, wrk
-from tests.bench.peers import TYPICAL, check_answers
+from tests.bench.inputs import TYPICAL, realistic_node, reviews
+from tests.bench.measuring import paced_p99, resident_mebibytes, table, write_lines, wrk
+from tests.bench.peers import check_answers
 from tests.support.control_plane import ControlPlane
-from tests.support.programs import eventually, free_port, start, stop
 
 
 def start_up_and_memory(servers, folder):
@@ -46,29 +40,17 @@ def start_up_and_memory(servers, folder):
 
 
 def under_churn(servers, folder):
-    file, port = write_lines(folder / "bodies", reviews(**TYPICAL)), free_port()
-    url = f"http://127.0.0.1:{port}"
-    kubeconfig = {
-        "clusters": [{"name": "replay", "cluster": {"server": url}}],
-        "contexts": [{"name": "replay", "context": {"cluster": "replay"}}],
-        "current-context": "replay",
-    }
-    (folder / "kubeconfig").write_text(json.dumps(kubeconfig))
-    with ExitStack() as stack:
-        command = ["taskset", "-c", LOAD_CORE, sys.executable, "-m", "tests.bench.replay", port]
-        stack.callback(stop, start(command, folder / "replay.log"))
-        session = stack.enter_context(requests.Session())
-        session.trust_env = False
-        eventually(lambda: session.get(f"{url}/api/v1/namespaces?limit=1").ok)
-        replica = servers.replica(f"--kubeconfig={folder}/kubeconfig", "--no-register")
-        quiet, busy, rates = [], [], []
-        for _ in range(5):
-            time.sleep(2)  # for the last rebuild to end
-            quiet.append(paced_p99(replica.url + "/mutate", file, 6))
-            first = session.post(f"{url}/churn").json()
-            busy.append(paced_p99(replica.url + "/mutate", file, 6))
-            rates.append((session.post(f"{url}/churn").json() - first) / 6)
-        peak = resident_mebibytes(replica.process, "VmHWM")
+    file = write_lines(folder / "bodies", reviews(**TYPICAL))
+    api, kubeconfig = servers.replay(pods=0)
+    replica = servers.replica(f"--kubeconfig={kubeconfig}", "--no-register")
+    quiet, busy, rates = [], [], []
+    for _ in range(5):
+        time.sleep(2)  # for the last rebuild to end
+        quiet.append(paced_p99(replica.url + "/mutate", file, 6))
+        first = api.session.post(f"{api.url}/churn").json()
+        busy.append(paced_p99(replica.url + "/mutate", file, 6))
+        rates.append((api.session.post(f"{api.url}/churn").json() - first) / 6)
+    peak = resident_mebibytes(replica.process, "VmHWM")
     table(
         ("5,000 nodes", "p99 ms"),
         ("quiet", f"{median(quiet):.2f}"),

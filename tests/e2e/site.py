@@ -2,9 +2,12 @@
 
 import base64
 import itertools
+import socket
 import subprocess
 import threading
 from contextlib import ExitStack, contextmanager
+
+import pytest
 
 from tests.support import builders
 from tests.support.programs import CHART, eventually
@@ -12,6 +15,7 @@ from tests.support.replica import PODFIT, Replica
 
 HOME = "podfit-system"
 POLICY_PATH = f"/api/v1/namespaces/{HOME}/configmaps/podfit-policy"
+DEPLOYMENT_PATH = f"/apis/apps/v1/namespaces/{HOME}/deployments/podfit"
 SECRET_PATH = f"/api/v1/namespaces/{HOME}/secrets/podfit-tls"
 MUTATING_PATH, VALIDATING_PATH = CONFIGURATIONS = [
     f"/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations/podfit"
@@ -72,6 +76,22 @@ class Site(ExitStack):
 
     def serve(self, *flags, **options):
         replica = self.launch(*flags, **options).ready()
+        self.wait_until_called(replica)
+        return replica
+
+    def run_the_charts_pod(self):
+        """With the Deployment's own arguments, at the Service's address."""
+        address = self.plane.get(f"/api/v1/namespaces/{HOME}/services/podfit")["spec"]["clusterIP"]
+        try:
+            socket.create_server((address, 443)).close()
+        except OSError:
+            pytest.skip("they must listen on port 443 of a loopback address other than 127.0.0.1")
+        _, *arguments = self.plane.get(DEPLOYMENT_PATH)["spec"]["template"]["spec"]["containers"][
+            0
+        ]["args"]
+        arguments.remove("--host=::")
+        flags = [*arguments, f"--kubeconfig={self.kubeconfig()}"]
+        replica = self.enter_context(Replica(self.folder, *flags, host=address, port=443)).ready()
         self.wait_until_called(replica)
         return replica
 

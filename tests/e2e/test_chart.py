@@ -1,38 +1,16 @@
 """The chart, installed by a real helm. With no kubelet, its pod runs as a local process."""
 
 import json
-import socket
 
-import pytest
-
-from tests.e2e.site import CONFIGURATIONS, HOME, POLICY_PATH
+from tests.e2e.site import CONFIGURATIONS, DEPLOYMENT_PATH, HOME, POLICY_PATH
 from tests.support.builders import container, memory_of, node, pod, workload
 from tests.support.programs import eventually, stop
-from tests.support.replica import Replica
 
-DEPLOYMENT_PATH = f"/apis/apps/v1/namespaces/{HOME}/deployments/podfit"
 OURS = "app.kubernetes.io/name=podfit"
 KINDS = (
     "deployments,services,serviceaccounts,configmaps,secrets,poddisruptionbudgets,roles,rolebindings,"
     "clusterroles,clusterrolebindings,mutatingwebhookconfigurations,validatingwebhookconfigurations"
 )
-
-
-def run_the_charts_pod(site):
-    """With the Deployment's own arguments, at the Service's address."""
-    address = site.plane.get(f"/api/v1/namespaces/{HOME}/services/podfit")["spec"]["clusterIP"]
-    try:
-        socket.create_server((address, 443)).close()
-    except OSError:
-        pytest.skip("they must listen on port 443 of a loopback address other than 127.0.0.1")
-    _, *arguments = site.plane.get(DEPLOYMENT_PATH)["spec"]["template"]["spec"]["containers"][0][
-        "args"
-    ]
-    arguments.remove("--host=::")
-    flags = [*arguments, f"--kubeconfig={site.kubeconfig()}"]
-    replica = site.enter_context(Replica(site.folder, *flags, host=address, port=443)).ready()
-    site.wait_until_called(replica)
-    return replica
 
 
 def test_from_install_through_rollout_upgrade_and_rollback_to_uninstall(site):
@@ -41,7 +19,7 @@ def test_from_install_through_rollout_upgrade_and_rollback_to_uninstall(site):
     too_large = pod(container(request="15Gi"))
 
     assert "--set podfit.mode=enforce" in site.helm("install").stdout
-    replica = run_the_charts_pod(site)
+    replica = site.run_the_charts_pod()
     ca = site.secret()["ca.crt"]
     assert site.sized() == [(None, None)]
     assert site.dry_run(too_large).ok
@@ -55,7 +33,7 @@ def test_from_install_through_rollout_upgrade_and_rollback_to_uninstall(site):
     site.helm("upgrade", "--reuse-values", "--set=podfit.mode=enforce", "--set=failurePolicy=Fail")
     eventually(lambda: site.dry_run(too_large, "default").status == 403)
     stop(replica.process)
-    replica = run_the_charts_pod(site)
+    replica = site.run_the_charts_pod()
     eventually(lambda: site.plane.get(CONFIGURATIONS[1])["webhooks"][0]["failurePolicy"] == "Fail")
     assert memory_of(site.dry_run(pod()).body) == [("1Gi", "14744Mi")]
     assert site.bundles() == {site.secret()["ca.crt"]} == {ca}

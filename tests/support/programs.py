@@ -13,6 +13,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 CHART = ROOT / "deploy/chart"
 DATA = ROOT / "tests/data"
+_ports_given = set()
 
 
 def find(program):
@@ -43,8 +44,13 @@ def stop(process):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """One that no earlier call gave out, since its taker may not be listening yet."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            port = listener.getsockname()[1]
+        if port not in _ports_given:
+            _ports_given.add(port)
+            return port
 
 
 def eventually(condition, seconds=30):

@@ -188,6 +188,11 @@ def test_it_speaks_nothing_older_than_tls_1_2(files, replica):
 
 
 def test_it_serves_over_ipv6(files):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("they need an IPv6 loopback address")
+
     with files.serve(host="::1") as replica:
         assert "patch" in replica.ready().ask("/mutate", review(pod()), files.ca)
 

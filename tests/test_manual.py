@@ -1,0 +1,46 @@
+"""The manual stays true. Its commands that need a cluster are run in e2e/."""
+
+import re
+
+import pytest
+import yaml
+
+from policies.settings import KEYS
+from tests.support.manual import PAGES, blocks, shell
+from tests.support.programs import ROOT
+from webhook.files.policy import settings_from
+
+POLICY_PAGE = ROOT / "docs/policy.md"
+TRANSCRIPTS = [
+    each for page in PAGES for each in blocks(page, "console") if each[0].startswith("podfit")
+]
+
+
+@pytest.mark.parametrize(("command", "output"), TRANSCRIPTS, ids=[each[0] for each in TRANSCRIPTS])
+def test_the_output_shown_is_the_real_one(command, output):
+    assert shell(command).stdout == output
+
+
+def test_the_table_of_settings_has_every_key_with_its_real_default():
+    defaults = dict(
+        re.findall(r"^\| `(\w+\.[\w.]+)` \| `(.*?)` \|", POLICY_PAGE.read_text(), re.MULTILINE)
+    )
+
+    assert list(defaults) == list(KEYS)
+    assert dict(settings_from(defaults)) == dict(settings_from({}))
+
+
+def test_the_example_settings_load():
+    ((text, _),) = blocks(POLICY_PAGE, "yaml")
+
+    assert [shape.name for shape in settings_from(yaml.safe_load(text)).shapes] == ["gpu"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_within_the_project_leads_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
