@@ -17,6 +17,7 @@ class Namespace(Struct, frozen=True):
     ignored_labels: tuple[Finding, ...] = ()
     # The LimitRange or ResourceQuota under which any injected value might get a pod refused.
     governed_by: str | None = None
+    defaults_requests: bool = False  # a LimitRange gives each container a memory request
 
 
 class Cluster(Struct, frozen=True):

@@ -19,8 +19,9 @@ from policies.pod import SIZED_ANNOTATION, Pod, flaw
 from policies.quantity import show
 from policies.resize import raised_by
 from policies.rules import RULES, Case
-from policies.sizing import size, withdraw
+from policies.sizing import size
 from policies.text import listing, quote
+from policies.withdrawal import withdraw
 
 # "size" and "judge" are the two webhook calls for a pod, and "preview" is one after the other.
 # "advise" is a preview of a workload's template, which changes and rejects nothing.
@@ -57,8 +58,9 @@ def decide(request: Request, cluster: Cluster, observe: Observer = lambda *_: No
     effective = resolve(pod, request.namespace, cluster)
     if exemption := _exemption(request, cluster, effective):
         return Decision(pod, exemption=exemption)
+    notes: list[Finding] = []
     if step != "judge" and SIZED_ANNOTATION in pod.annotations:
-        pod = withdraw(pod, cluster, effective)
+        pod, notes = withdraw(pod, cluster, effective)
     if flaw(pod):
         return Decision(request.pod, exemption="invalid")
 
@@ -68,23 +70,22 @@ def decide(request: Request, cluster: Cluster, observe: Observer = lambda *_: No
     allowed = True
 
     if step != "judge":
-        pod, notes = size(pod, cluster, effective, daemon=daemon)
+        pod, more = size(pod, cluster, effective, daemon=daemon)
+        notes += more
         if effective.mode == "audit":
-            pod, notes = request.pod, _would_set(request.pod, pod)
+            pod, notes = request.pod, _would_set(request.pod, pod) or notes
         if step != "advise":
             findings += notes
         observe("sizing", False)
 
     if step != "size":
-        placement = place(pod, cluster.index, effective.stand_in, cluster.settings)
         raised = raised_by(request.old_pod, pod) if request.old_pod else None
-        case = Case(pod, placement, effective, raised)
+        case = Case(pod, place(pod, cluster.index, effective.stand_in), effective, raised)
         for name, rule in RULES.items():
             rejects = False
             if finding := rule(case):
-                finding = _weigh(
-                    finding, excuse(name, case, cluster, daemon=daemon), step, effective
-                )
+                excused = excuse(name, case, cluster, daemon=daemon)
+                finding = _weigh(finding, excused, step, effective)
                 findings.append(finding)
                 rejects = finding.rejects
                 allowed = allowed and not rejects

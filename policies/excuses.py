@@ -26,7 +26,9 @@ def excuse(rule: Rule, case: Case, cluster: Cluster, *, daemon: bool) -> str | N
         return "podfit's list of nodes is out of date"
     if rule == "limit" and cluster.settings.excess == "warn":
         return "podfit.limit.excess is warn"
-    if SIZED_ANNOTATION in case.pod.annotations and not RULES[rule](_as_written(case, cluster)):
+    # By the time of a resize anyone may have edited the record, and no mutating call checks it.
+    recorded = SIZED_ANNOTATION in case.pod.annotations and not case.raised
+    if recorded and not RULES[rule](_as_written(case, cluster)):
         return "podfit itself wrote the value"
     return None
 
@@ -38,7 +40,7 @@ def _as_written(case: Case, cluster: Cluster) -> Case:
     last turn. It also overwrites a forged record; in case it was not reached, only values that
     podfit could have written count.
     """
-    index, raised = case.placement.index, case.raised
+    index = case.placement.index
     most = max(
         each.top(index.everything).ceilings[policy] for policy, each in index.ceilings.items()
     )
@@ -46,12 +48,11 @@ def _as_written(case: Case, cluster: Cluster) -> Case:
     containers = []
     for container in case.pod.containers:
         request, limit = recorded.get(container.name, (None, None))
-        resized = raised and container.name in raised.requests
-        if request and container.request == request <= case.effective.request and not resized:
+        if request and container.request == request <= case.effective.request:
             container = replace(container, request=None)
-        if limit and container.limit == limit <= most and not raised:
+        if limit and container.limit == limit <= most:
             container = replace(container, limit=None)
         containers.append(container)
     pod = replace(case.pod, containers=containers)
-    placement = place(pod, cluster.index, case.effective.stand_in, cluster.settings)
+    placement = place(pod, cluster.index, case.effective.stand_in)
     return replace(case, pod=pod, placement=placement)

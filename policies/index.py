@@ -5,10 +5,11 @@ An index is built whole for one set of nodes and settings, and never changes aft
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from operator import attrgetter
 
 from policies.labels import LabelIndex
-from policies.node import Memory, Node, shape_node
+from policies.node import Memory, Node, shape_node, wildcard_node
 from policies.nodeset import Ladder, NodeSet, Ranking
 from policies.overcommit import cpu_offered
 from policies.quantity import MAX
@@ -50,6 +51,10 @@ class CpuIndex:
 class NodeIndex:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        # For pods that bring a node of their own. A cluster that works so has few sizes of them.
+        self.stand_in = lru_cache(maxsize=64)(
+            lambda size: index_nodes([wildcard_node(size)], settings)
+        )
         self.nodes: list[Node] = []
         self.budgets: list[Budget] = []
         self.labels = LabelIndex()

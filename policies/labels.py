@@ -28,7 +28,7 @@ class LabelIndex:
         self._everything |= bit
         if node.origin == "shape":
             self._shapes |= bit
-        else:
+        elif node.origin == "live" or node.name not in self._positions:
             self._positions[node.name] = position
         for key, value in node.labels.items():
             values = self._values[key]

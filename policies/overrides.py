@@ -22,7 +22,7 @@ class Effective(Struct, frozen=True, gc=False):
     mode: Mode
     request: int
     stand_in: int | None  # the size of a node that will be started for this pod
-    governed_by: str | None
+    namespace: Namespace
     ignored: tuple[Finding, ...]
 
 
@@ -69,7 +69,7 @@ def resolve(pod: Pod, namespace_name: str, cluster: Cluster) -> Effective:
             ignored += (Finding("override", message),)
 
     request = settings.request if namespace.request is None else namespace.request
-    return Effective(settings, policy, mode, request, stand_in, namespace.governed_by, ignored)
+    return Effective(settings, policy, mode, request, stand_in, namespace, ignored)
 
 
 def _own_policy(

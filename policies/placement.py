@@ -5,12 +5,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from policies.index import NodeIndex, index_nodes
-from policies.node import Taint, wildcard_node
+from policies.index import NodeIndex
+from policies.node import Taint
 from policies.nodeset import NodeSet, positions
 from policies.pod import Pod, pinned_cpu
 from policies.quantity import spell
-from policies.settings import Settings
 from policies.text import listing, quote
 
 # What narrows a pod's nodes, the key or resource concerned, and the nodes that are left.
@@ -31,11 +30,11 @@ class Placement(Struct, frozen=True, gc=False):
         return self.with_cpu & self.index.schedulable.at_least(memory)
 
 
-def place(pod: Pod, index: NodeIndex, stand_in: int | None, settings: Settings) -> Placement:
+def place(pod: Pod, index: NodeIndex, stand_in: int | None) -> Placement:
     """Find the eligible nodes. If there are none, a node of `stand_in` memory takes their place."""
     eligible = _eligible(pod, index, []) | index.wildcards
     if not eligible and stand_in:
-        index = index_nodes([wildcard_node(stand_in)], settings)
+        index = index.stand_in(stand_in)
         eligible = index.everything
     if not pod.cpu:
         return Placement(index, eligible, eligible)

@@ -125,4 +125,10 @@ def flaw(pod: Pod) -> str | None:
                 f"container {quote(container.name)} requests {show(container.request)} of memory, "
                 f"above its own limit of {show(container.limit)}"
             )
+    if pod.pod_level and (limit := pod.pod_level.limit):
+        apps = (container.limit or 0 for container in pod.containers if container.role == "app")
+        if max(pod.pod_level.request or 0, *apps) > limit:
+            return (
+                f"its memory request, or a container's limit, is above its limit of {show(limit)}"
+            )
     return None

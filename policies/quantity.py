@@ -25,7 +25,7 @@ _SCALES = {
     **{"n": "1e-9", "u": "1e-6", "m": "1e-3", "": "1"},
 }
 _SYNTAX = re.compile(
-    r"([+-]?)([0-9]*+)(?:\.([0-9]*+))?(?:[eE]([+-]?[0-9]{1,18})|([KMGTPE]i|[numkMGTPE]))?"
+    r"([+-]?)([0-9]*+)(?:\.([0-9]*+))?(?:[eE]([+-]?)0*([0-9]{1,19})|([KMGTPE]i|[numkMGTPE]))?"
 )
 # Bounded precision makes any number of digits cheap; 60 is far more than MAX has.
 _ROUND_UP = decimal.Context(prec=60, rounding=decimal.ROUND_CEILING, traps=[])
@@ -44,8 +44,10 @@ def parse(quantity: Quantity) -> int:
         raise QuantityError(
             f"{quote(text)} is not a Kubernetes quantity; write it like 512Mi, 1Gi, 1G or 250m"
         )
-    sign, whole, fraction, exponent, suffix = match.groups("")
-    number = _ROUND_UP.create_decimal(f"0{whole}.{fraction}e{exponent or 0}")
+    sign, whole, fraction, exponent_sign, digits, suffix = match.groups("")
+    # The API server keeps the text as it is, but reads only the low 32 bits of its exponent.
+    exponent = (int(f"{exponent_sign}0{digits}") + 2**31) % 2**32 - 2**31
+    number = _ROUND_UP.create_decimal(f"0{whole}.{fraction}e{exponent}")
     if sign == "-" and number:
         raise QuantityError(f"{quote(text)} is negative")
     scale = decimal.Decimal(_SCALES[suffix]).scaleb(3)

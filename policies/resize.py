@@ -11,7 +11,6 @@ POD_LEVEL = ""
 class Raised(Struct, frozen=True):
     memory: bool
     cpu: bool
-    requests: frozenset[str]
     limits: frozenset[str]
 
 
@@ -21,7 +20,6 @@ def raised_by(old: Pod, new: Pod) -> Raised:
     return Raised(
         memory=memory_demand(new) > memory_demand(old),
         cpu=new.cpu > old.cpu,
-        requests=frozenset(name for name, a, b in pairs if (b.request or 0) > (a.request or 0)),
         # No limit is the greatest limit.
         limits=frozenset(
             name for name, a, b in pairs if a.limit and (not b.limit or b.limit > a.limit)

@@ -10,48 +10,12 @@ from policies.overrides import Effective
 from policies.placement import Placement, place
 from policies.pod import SIZED_ANNOTATION, Container, Pod, PodLevel, peak
 from policies.quantity import MIB, round_down, show, spell
-from policies.record import Injected, recorded_values, write_record
+from policies.record import Injected, write_record
 from policies.reserves import Budget
 from policies.text import listing, quote
 
 # The API server refuses an object whose annotation keys and values add up to more.
 _ANNOTATION_BYTES = 256 * 1024
-
-
-def withdraw(pod: Pod, cluster: Cluster, effective: Effective) -> Pod:
-    """Take podfit's earlier values and its record back out, as other webhooks may have moved on."""
-    recorded = recorded_values(pod)
-    pod = replace(
-        pod, annotations={k: v for k, v in pod.annotations.items() if k != SIZED_ANNOTATION}
-    )
-    if effective.governed_by:
-        # podfit writes nothing here, so this pod is a copy, and may need its values to be valid.
-        return pod
-
-    placement = place(pod, cluster.index, effective.stand_in, effective.settings)
-    largest = largest_ceiling(placement, effective)
-    containers = []
-    for container in pod.containers:
-        request, limit = recorded.get(container.name, (None, None))
-        if container.request == request:
-            container = replace(container, request=None)
-        # A webhook that raises a request may scale podfit's limit along with it.
-        if container.limit == limit or (
-            limit and largest and exceeds(container, largest.ceilings[effective.policy])
-        ):
-            container = replace(container, limit=None)
-        containers.append(container)
-
-    level = pod.pod_level
-    if (
-        level
-        and level.limit
-        and (level.request or 0) > level.limit
-        and containers != pod.containers
-    ):
-        # The API server added podfit's requests up into this one. It will add them up afresh.
-        level = PodLevel(None, level.limit)
-    return replace(pod, containers=containers, pod_level=level)
 
 
 def largest_ceiling(placement: Placement, effective: Effective) -> Budget | None:
@@ -78,13 +42,12 @@ def size(
             break
     else:
         return pod, []
-    if pod.pod_level or effective.governed_by:
-        cause = (
-            "it has pod-level resources" if pod.pod_level else f"{effective.governed_by} applies"
-        )
+    if pod.pod_level or effective.namespace.governed_by:
+        governor = effective.namespace.governed_by
+        cause = "it has pod-level resources" if pod.pod_level else f"{governor} applies"
         return pod, _unlimited(pod, f"{cause}, so any added value could get the pod refused")
 
-    placement = place(pod, cluster.index, effective.stand_in, effective.settings)
+    placement = place(pod, cluster.index, effective.stand_in)
     requests, demand, findings = _requests(pod, placement, 0 if daemon else effective.request)
     node = limit_basis(placement, demand, effective)
     if node:

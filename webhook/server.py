@@ -14,6 +14,8 @@ from webhook.metrics.traffic import Traffic
 
 # A pod is at most 3 MiB, but defaults and escapes have been seen to swell its review to 19 MB.
 MAX_BODY_BYTES = 32 * 2**20
+# More than any pod has. Each can cost 200 bytes to read, though it takes 3 to send.
+MAX_BODY_OBJECTS = 2_000_000
 # Bodies past the first size share the second, so that slow clients cannot pile up memory.
 _SMALL_BODY_BYTES = 2**20
 _SHARED_BODY_BYTES = 4 * MAX_BODY_BYTES
@@ -125,7 +127,10 @@ class Admissions:
         finally:
             self._traffic.in_flight -= 1
             self._shared_bytes -= shared
-        return b"".join(chunks)
+        body = b"".join(chunks)
+        if size > MAX_BODY_OBJECTS and body.count(b"{") > MAX_BODY_OBJECTS:
+            raise _UnreadError(413, f"a review may hold at most {MAX_BODY_OBJECTS:,} objects")
+        return body
 
 
 class Probes:

@@ -45,7 +45,7 @@ resources:
     memory: 128Mi
   # No CPU limit: throttling podfit would delay every pod in the cluster.
   limits:
-    memory: 512Mi
+    memory: 1Gi # for the largest reviews; see docs/speed.md for the usual need
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []

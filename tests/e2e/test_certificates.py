@@ -108,6 +108,23 @@ def test_a_secret_that_is_garbled_at_start_up_gets_a_new_ca(site):
     assert site.sized() == SIZED
 
 
+def test_with_the_secret_deleted_the_ca_bundle_is_still_repaired_and_the_log_says_what_to_do(site):
+    replica, ca = site.serve(), site.secret()["ca.crt"]
+
+    site.plane.delete(SECRET_PATH)
+    try:
+        failure, *_ = eventually(lambda: replica.logged("certificate or registration not updated"))
+        site.plane.json_patch(
+            MUTATING_PATH, {"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}
+        )
+        eventually(lambda: site.bundles() == {ca})
+    finally:
+        site.helm("upgrade", "--force-conflicts")
+
+    assert "`helm upgrade` puts its empty shell back" in failure["cause"]
+    eventually(lambda: site.secret().get("ca.crt") == ca)
+
+
 def test_a_wiped_ca_bundle_and_an_emptied_configuration_are_repaired(site):
     site.serve()
 

@@ -135,7 +135,7 @@ def test_with_few_rights_it_does_what_it_can_and_says_what_it_cannot(site):
     file = write(site, [pod()])
 
     no_pods = site.podfit("check", file, kubeconfig=site.kubeconfig())
-    stranger = site.podfit("check", file, kubeconfig=site.plane.write_kubeconfig("stranger", "x"))
+    stranger = site.podfit("check", file, kubeconfig=site.plane.write_kubeconfig("stranger", "x\n"))
 
     assert (no_pods.returncode, "14744Mi" in no_pods.stdout) == (0, True)
     assert 'cannot list resource "pods"' in no_pods.stderr

@@ -14,7 +14,7 @@ from tests.support.builders import (
     workload,
 )
 from tests.support.programs import eventually
-from tests.support.stand_ins import LaterWebhook
+from tests.support.stand_ins import OtherWebhook
 
 FORTY = pod(container(request="40Gi"))
 
@@ -22,7 +22,7 @@ FORTY = pod(container(request="40Gi"))
 @pytest.fixture
 def later(site):
     """Submits a pod, which a webhook after podfit changes as instructed."""
-    site.enter_context(LaterWebhook(site.plane))
+    site.enter_context(OtherWebhook(site.plane))
     eventually(lambda: len(site.sized(pod(annotations={"later": "sidecar"}))) == 2)
     return lambda instruction, *containers: site.sized(
         pod(*containers, annotations={"later": instruction})
@@ -106,6 +106,41 @@ def test_skipping_sized_pods_skips_only_those(site):
     assert is_called(pod(container(limits={"cpu": "1"})))
     assert is_called(pod(whole, init=[container("setup")]))
     assert is_called(pod(whole, annotations={"podfit.io/sized": "{}"}))
+
+
+def test_a_sidecar_from_an_earlier_webhook_gets_its_limit_range_defaults_as_without_podfit(site):
+    capped = site.new_namespace()
+    site.add(node("16Gi"), limit_range(namespace=site.namespace, min="2Gi"))
+    site.plane.create(limit_range(namespace=capped, defaultRequest="64Mi", default="256Mi"))
+    site.enter_context(OtherWebhook(site.plane, "earlier"))
+    site.serve()
+    meshed = pod(annotations={"earlier": "sidecar"})
+
+    eventually(lambda: site.sized(meshed) == [("2Gi", "12696Mi")] * 2)
+    assert site.sized(meshed, capped) == [("64Mi", "256Mi")] * 2
+
+
+def test_an_odd_exponent_means_to_podfit_what_it_means_to_the_api_server(site):
+    site.add(node("16Gi"))
+    site.serve()
+
+    for terabyte in ("1e" + "0" * 30 + "12", "1e-4294967284"):
+        assert site.dry_run(pod(container("app", "1T", terabyte)), "kube-system").ok
+        assert "pod requests 1000G" in site.dry_run(pod(container("app", terabyte))).message
+
+
+def test_a_node_still_counts_while_its_gpu_plugin_restarts(site):
+    gpu = {"example.com/gpu": "1"}
+    site.add(node("8Gi", resources=gpu), node("64Gi", resources=gpu))
+    replica = site.serve()
+
+    site.plane.merge(
+        "/api/v1/nodes/node-64gi/status", {"status": {"allocatable": {"example.com/gpu": "0"}}}
+    )
+    site.add(node("4Gi"))
+
+    eventually(lambda: replica.metric("podfit_nodes") == 3)
+    assert site.sized(pod(container("app", "40Gi", limits=gpu))) == [("40Gi", "60211Mi")]
 
 
 def test_pods_under_their_own_rules_are_admitted_as_without_podfit(site):

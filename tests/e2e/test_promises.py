@@ -6,7 +6,7 @@ from collections import Counter
 from tests.support.builders import NO_RESERVES, POLICY, limit_range, node, pod, quota, review
 from tests.support.programs import eventually
 from tests.support.random_cases import SANDBOX, maybe, random_node, random_pod
-from tests.support.stand_ins import LaterWebhook
+from tests.support.stand_ins import OtherWebhook
 
 
 def add_sandbox(site):
@@ -48,7 +48,7 @@ def test_podfit_admits_without_a_warning_exactly_the_pods_that_the_scheduler_bin
 GOVERNORS = [
     *[lambda name: []] * 4,
     lambda name: [limit_range("Container", name, default="2Gi", defaultRequest="64Mi")],
-    lambda name: [limit_range("Container", name, min="64Mi")],
+    lambda name: [limit_range("Container", name, min="1025Mi")],
     lambda name: [limit_range("Container", name, max="8Gi")],
     lambda name: [limit_range("Pod", name, max="8Gi")],
     lambda name: [limit_range("Pod", name, min="64Mi")],
@@ -57,7 +57,7 @@ GOVERNORS = [
     lambda name: [quota(name, hard={"requests.memory": "8Gi"})],
     lambda name: [quota(name, hard={"pods": "0"}, scopes=["NotBestEffort"])],
 ]
-LATER = [
+CHANGES = [
     *("sidecar", "sidecar=128Mi", "sidecar=3Gi", "requests=64Mi", "requests=6Gi", "requests=12Gi"),
     *("limits=256Mi", "limits=7Gi", "selector=a", "selector=b", "pod=512Mi", "pod=8Gi"),
 ]
@@ -77,16 +77,17 @@ def test_no_pod_that_kubernetes_accepts_fails_over_a_value_that_podfit_wrote(sit
             site.plane.create(thing)
             if thing["kind"] == "ResourceQuota":
                 eventually(lambda path=path: site.plane.get(path)["status"].get("used"))
-    site.enter_context(LaterWebhook(site.plane))
+    for turn in ("earlier", "later"):
+        site.enter_context(OtherWebhook(site.plane, turn))
     replica, ca = site.serve(), site.ca_file()
     eventually(lambda: len(site.sized(pod(annotations={"later": "sidecar"}))) == 2)
 
     seen = Counter()
-    for _ in range(700):
+    for _ in range(1000):
         judged, unjudged = rng.choice(twins)
         written = random_pod(rng, "pod", [f"node-{size.lower()}" for size in sizes])
-        if instruction := maybe(rng, 0.5, LATER):
-            written["metadata"]["annotations"] = {"later": instruction}
+        if instruction := maybe(rng, 0.5, CHANGES):
+            written["metadata"]["annotations"] = {rng.choice(["earlier", "later"]): instruction}
         without = site.dry_run(written, unjudged)
         if not without.ok:
             continue
@@ -94,7 +95,7 @@ def test_no_pod_that_kubernetes_accepts_fails_over_a_value_that_podfit_wrote(sit
         seen["accepted without podfit"] += 1
         if answer.ok:
             patched = "podfit.io/sized" in answer.body["metadata"].get("annotations", {})
-            seen["patched twice" if instruction else "patched"] += patched
+            seen["patched and changed" if instruction else "patched"] += patched
         else:
             # Only podfit may refuse it, and only if it refuses the pod that it never touched too.
             assert '"validate.podfit.io" denied' in answer.message, written
@@ -103,4 +104,4 @@ def test_no_pod_that_kubernetes_accepts_fails_over_a_value_that_podfit_wrote(sit
             ]
 
     assert seen["accepted without podfit"] >= 300, seen
-    assert min(seen["patched"], seen["patched twice"]) >= 50, seen
+    assert min(seen["patched"], seen["patched and changed"]) >= 50, seen

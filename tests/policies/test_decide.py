@@ -45,6 +45,12 @@ def test_a_mode_comes_from_the_namespace_or_else_the_config_map(mode, patched, r
         )
 
 
+def test_audit_mode_says_why_it_would_set_nothing():
+    cluster = Cluster(node(), limit_range("Pod", max="2Gi"), settings={"podfit.mode": "audit"})
+
+    assert 'LimitRange "limits" applies' in cluster.admit(pod()).warning
+
+
 def test_audit_mode_says_what_it_would_set():
     assert Cluster(node(), settings={"podfit.mode": "audit"}).admit(pod()).warnings == [
         'podfit: unchanged in audit mode; enforce mode would set the memory of "app" to request 1Gi '

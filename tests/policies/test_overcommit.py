@@ -53,7 +53,7 @@ def test_room_is_as_katalyst_expects(machine, pinned, requested, make, has_room)
     cluster, thing = overcommitted(*machine), read(pod(make("4")))
     vacancy = Vacancy(cluster.index, {"a": Load(cpu=requested * 1000, pinned_cpu=pinned * 1000)})
 
-    placement = place(thing, cluster.index, None, cluster.view.cluster.settings)
+    placement = place(thing, cluster.index, None)
 
     assert bool(placement.with_cpu and not vacancy.finding(thing, placement)) == has_room
 

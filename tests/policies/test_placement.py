@@ -13,9 +13,7 @@ GPU = {"nvidia.com/gpu": "1"}
 
 
 def eligible(cluster, *containers, **spec):
-    nodes = place(
-        read(pod(*containers, **spec)), cluster.index, None, cluster.view.cluster.settings
-    ).eligible
+    nodes = place(read(pod(*containers, **spec)), cluster.index, None).eligible
     return "".join(
         sorted(each.name for at, each in enumerate(cluster.index.nodes) if nodes >> at & 1)
     )

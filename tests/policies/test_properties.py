@@ -103,7 +103,7 @@ def test_the_index_answers_as_a_plain_loop_over_the_nodes_would(case):
     cluster, pod = Cluster(*nodes, settings=settings), read(written)
     index, demand = cluster.index, memory_demand(pod)
 
-    placement = place(pod, index, None, cluster.view.cluster.settings)
+    placement = place(pod, index, None)
 
     def among(found):
         return [

@@ -35,6 +35,8 @@ def test_a_quantity_is_read_as_the_api_server_reads_it(row):
         ("1e999999999", MAX),
         ("1e-999999999", 1),
         ("0e999999999", 0),
+        ("1e" + "0" * 30 + "3", 1000 * UNIT),
+        ("1e-4294967293", 1000 * UNIT),
         pytest.param("9" * 5000, MAX, id="5000 nines"),
         pytest.param("0" * 5000 + "1Gi", GIB, id="5000 zeros first"),
         pytest.param("1." + "0" * 5000 + "1", UNIT + 1, id="a far fraction"),

@@ -1,5 +1,7 @@
 """What is rejected, in which words, and when it is only a warning."""
 
+import copy
+
 import pytest
 
 from tests.support.builders import POLICY, container, node, node_pool, owned_by, pod
@@ -244,3 +246,13 @@ def test_a_resize_is_judged_on_its_own_node_and_only_for_what_it_raises(old, new
         if refusal
         else (outcome.refusal, outcome.warnings) == (None, [])
     )
+
+
+def test_a_record_is_no_excuse_on_a_resize():
+    cluster = Cluster(node(name="a"))
+    before = cluster.admit(pod(container("app", "1Gi", "14Gi"), container("log"), nodeName="a")).pod
+
+    after = copy.deepcopy(before)
+    after["spec"]["containers"][0]["resources"]["requests"]["memory"] = "14Gi"
+
+    assert "pod requests 15Gi" in cluster.validate(after, old=before, subResource="resize").refusal

@@ -123,6 +123,7 @@ def test_the_node_memory_annotation_stands_in_only_when_no_node_is_eligible():
     [
         (limit_range("Pod", max="2Gi"), True),
         (limit_range("Container", maxLimitRequestRatio="2"), True),
+        (limit_range("Pod", max="2Gi", min="-1"), True),
         (quota(hard={"limits.memory": "8Gi"}), True),
         (quota(scopes=["BestEffort"]), True),
         (quota(scopeSelector={"matchExpressions": [{"scopeName": "NotBestEffort"}]}), True),
@@ -199,10 +200,24 @@ def test_a_garbled_record_is_dropped_and_gains_nothing(record):
     assert "allows at most 14744Mi" in outcome.refusal
 
 
-def test_a_copy_of_a_sized_pod_keeps_the_values_that_a_quota_needs():
-    copy = ONE_NODE.admit(pod()).pod
+@pytest.mark.parametrize(
+    ("objects", "settings", "memory"),
+    [
+        ([], {REQUEST: "64Mi", POLICY: "NODE"}, ("64Mi", "15Gi")),
+        ([quota(hard={"limits.memory": "1Ti"})], {POLICY: "NODE"}, ("1Gi", "14744Mi")),
+        ([limit_range(min="512Mi")], {REQUEST: "64Mi", POLICY: "NODE"}, ("1Gi", "15Gi")),
+        ([], {"podfit.missing": "reject"}, ("1Gi", "14744Mi")),
+        ([], {POLICY: "NO_LIMIT"}, ("1Gi", None)),
+    ],
+)
+def test_a_copy_of_a_sized_pod_keeps_what_podfit_would_not_write_today(objects, settings, memory):
+    outcome = Cluster(node(), *objects, settings=settings).admit(ONE_NODE.admit(pod()).pod)
 
-    assert Cluster(node(), quota(hard={"limits.memory": "1Ti"})).admit(copy).memory == [
-        ("1Gi", "14744Mi")
-    ]
-    assert Cluster(node(), settings={POLICY: "NO_LIMIT"}).admit(copy).memory == [(None, None)]
+    assert (outcome.memory, outcome.refusal) == ([memory], None)
+
+
+def test_a_limit_of_podfits_that_was_raised_too_far_is_replaced_with_a_warning():
+    assert (
+        "it was raised to 58Gi, above the ceiling"
+        in ONE_NODE.admit(pod(), later("limits=58Gi")).warning
+    )

@@ -145,10 +145,13 @@ class FaultyApi(_Https):
                 await response.write(data)
 
 
-class LaterWebhook(_Https):
-    """A mutating webhook that runs after podfit, and does what the annotation `later` says."""
+class OtherWebhook(_Https):
+    """A mutating webhook that does what the pod's annotation `later`, or `earlier`, says."""
 
-    PATH = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/zz-later"
+    def __init__(self, plane, turn="later"):
+        super().__init__(plane)
+        self._turn = turn
+        self._name = {"earlier": "a-before-podfit", "later": "z-after-podfit"}[turn]
 
     def __enter__(self):
         super().__enter__()
@@ -160,7 +163,7 @@ class LaterWebhook(_Https):
         }
         bundle = base64.b64encode(self._plane.ca.read_bytes()).decode()
         webhook = {
-            "name": "later.example.com",
+            "name": f"{self._turn}.example.com",
             "clientConfig": {"url": self.url, "caBundle": bundle},
             "rules": [rule],
             "sideEffects": "None",
@@ -170,21 +173,23 @@ class LaterWebhook(_Https):
             {
                 "apiVersion": "admissionregistration.k8s.io/v1",
                 "kind": "MutatingWebhookConfiguration",
-                "metadata": {"name": "zz-later"},
+                "metadata": {"name": self._name},
                 "webhooks": [webhook],
             }
         )
         return self
 
     def __exit__(self, *_):
-        self._plane.delete(self.PATH)
+        self._plane.delete(
+            f"/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/{self._name}"
+        )
         super().__exit__()
 
     async def handle(self, request):
         review = await request.json()
         asked = review.pop("request")
         before = asked["object"]
-        after = change(before, before["metadata"].get("annotations", {}).get("later", ""))
+        after = change(before, before["metadata"].get("annotations", {}).get(self._turn, ""))
         patch = base64.b64encode(jsonpatch.make_patch(before, after).to_string().encode()).decode()
         response = {"uid": asked["uid"], "allowed": True, "patchType": "JSONPatch", "patch": patch}
         return web.json_response({**review, "response": response})

@@ -105,6 +105,7 @@ def test_findings_show_what_enforcing_would_do(scrape):
     assert nonzero(families, "podfit_findings_total") == {
         "warned,fit,true": 1,
         "warned,fit,false": 1,
+        "warned,sizing,false": 1,
     }
     assert nonzero(families, "podfit_exemptions_total") == {"namespace": 2}
 

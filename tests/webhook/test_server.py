@@ -81,6 +81,15 @@ def test_a_larger_body_is_refused_before_it_is_sent_or_as_soon_as_it_shows(files
     assert replica.metric("podfit_errors_total", reason="too_large") == 2
 
 
+def test_a_body_of_millions_of_objects_is_refused(files, replica):
+    asked = review(pod(*[{}] * 2_000_001))
+
+    assert (
+        replica.session.post(f"{replica.url}/mutate", json=asked, verify=str(files.ca)).status_code
+        == 413
+    )
+
+
 def test_a_slow_client_is_cut_off(files):
     with files.serve(command=IMPATIENT) as replica:
         slow = files.connect(replica.ready(), "Content-Length: 100")

@@ -86,14 +86,16 @@ def read_review(body: bytes) -> Review:
         raise BadReviewError(str(error)[:200]) from None
 
 
-def sizing_request(review: Review) -> Request | None:
+def sizing_request(review: Review, defaults: Defaults) -> Request | None:
     if (
         review.object
         and review.operation == "CREATE"
         and not review.sub_resource
         and _is_pod(review)
     ):
-        return Request("size", read_pod(review.object), review.namespace, review.user_info.username)
+        # A container from an earlier webhook gets its LimitRange defaults only after this call.
+        pod = read_pod(defaults.limited(review.object, review.namespace))
+        return Request("size", pod, review.namespace, review.user_info.username)
     return None
 
 

@@ -53,14 +53,17 @@ class Webhooks:
     ) -> tuple[bytes, bool]:
         view = self._view
         try:
-            request = (
-                sizing_request(review) if mutating else judging_request(review, body, view.defaults)
-            )
+            if mutating:
+                request = sizing_request(review, view.defaults)
+            else:
+                request = judging_request(review, body, view.defaults)
         except (QuantityError, msgspec.ValidationError):
-            # The API server will refuse this pod itself, and says why better than we could.
+            review.object = None
+        if review.object is None:
+            # The API server will refuse what podfit cannot read, and says why better than we could.
             self._traffic.exemptions["invalid"] += 1
             return respond(review.uid), True
-        if request is None or review.object is None:
+        if request is None:
             return respond(review.uid), True
 
         call.begin()

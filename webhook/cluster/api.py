@@ -71,20 +71,23 @@ class Api:
 
         wanted = self._kubeconfig or "~/.kube/config"
         files = [Path(each).expanduser() for each in wanted.split(os.pathsep) if each]
-        files = [file for file in files if file.exists()]
+        contents = {file: yaml.safe_load(file.read_bytes()) for file in files if file.exists()}
+        files = [file for file in contents if contents[file]]
         if not files:
-            if "KUBERNETES_SERVICE_HOST" not in os.environ or self._context:
-                raise FileNotFoundError(f"{wanted} does not exist")
+            if "KUBERNETES_SERVICE_HOST" not in os.environ or self._kubeconfig or self._context:
+                raise FileNotFoundError(f"{wanted} is missing or empty")
             config.load_incluster_config(self._configuration)
             return
         # For kubectl the first file to name a current context wins; for the library, the last.
-        named = (yaml.safe_load(file.read_bytes()).get("current-context") for file in files)
+        named = (contents[file].get("current-context") for file in files)
         loader = await config.load_kube_config(
             os.pathsep.join(map(str, files)),
             self._context or next(filter(None, named), None),
             self._configuration,
             persist_config=False,
         )
+        keys = self._configuration.api_key
+        keys.update({name: key.strip() for name, key in keys.items()})  # as from a token file
         self.default_namespace = loader.current_context["context"].get("namespace") or "default"
 
     async def get(self, path: str) -> bytes | None:

@@ -15,6 +15,7 @@ from certs.context import Identity, build_context
 from certs.rotation import Lifetimes, Stored
 from webhook import logs
 from webhook.cluster.api import Api
+from webhook.cluster.failures import ApiError
 from webhook.cluster.kinds import Kind
 from webhook.errors import UserError
 from webhook.objects.meta import Object
@@ -102,7 +103,7 @@ class SharedSecret(SelfIssued):
 
         path = SECRET.path(self.namespace)
         if secret is None:
-            await self.api.call("POST", path, {"metadata": {"name": SECRET.name}, "data": data})
+            await self._create(path, data)
         else:
             await self.api.call(
                 "PATCH",
@@ -114,6 +115,17 @@ class SharedSecret(SelfIssued):
             "TLS Secret written" if sound is found else "TLS Secret restored", keys=sorted(data)
         )
         return wanted
+
+    async def _create(self, path: str, data: object) -> None:
+        try:
+            await self.api.call("POST", path, {"metadata": {"name": SECRET.name}, "data": data})
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            remedy = "`helm upgrade` puts its empty shell back"
+            raise ApiError(
+                403, f"the Secret {SECRET.name} is missing; {remedy} ({error})"
+            ) from None
 
 
 @dataclass
@@ -142,7 +154,11 @@ class Files:
         return identity
 
     def trust(self, identity: Identity, published: bytes) -> bytes:
-        return rotation.extend_bundle(published, identity.ca_bundle, datetime.now(UTC))
+        return trusting_too(identity, published)
+
+
+def trusting_too(identity: Identity, published: bytes) -> bytes:
+    return rotation.extend_bundle(published, identity.ca_bundle, datetime.now(UTC))
 
 
 async def read_secret(api: Api, namespace: str) -> SecretObject | None:

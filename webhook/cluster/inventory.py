@@ -82,4 +82,8 @@ class Inventory:
             for namespace, name in keys:
                 governed = namespaces.get(namespace, Namespace())
                 namespaces[namespace] = replace(governed, governed_by=f"{kind.kind} {quote(name)}")
+        for (namespace, _), limit_range in self[kinds.LIMIT_RANGES].items():
+            if "memory" in limit_range.default_requests:
+                defaulting = namespaces.get(namespace, Namespace())
+                namespaces[namespace] = replace(defaulting, defaults_requests=True)
         return namespaces

@@ -11,8 +11,9 @@ from webhook.cluster.api import Api
 from webhook.cluster.backoff import Backoff, woken
 from webhook.cluster.entries import Entries
 from webhook.cluster.failures import ApiError
-from webhook.cluster.identities import SECRET, Files, IdentitySource
+from webhook.cluster.identities import SECRET, Files, IdentitySource, trusting_too
 from webhook.cluster.kinds import Kind
+from webhook.cluster.registration import Configuration, Trust
 from webhook.cluster.tracker import Job
 from webhook.cluster.watch import Watch
 from webhook.errors import UserError
@@ -82,17 +83,26 @@ class Keeper:
             if kind is not SECRET
             for configuration in watch.facts.values()
         ]
-        identity = await self._source.current()
         try:
-            if self._registered:
-                api, entries = self._registered
-                trust = partial(self._source.trust, identity)
-                mended = [await registration.repair(api, *each, entries, trust) for each in seen]
-                # podfit's own CAs are published long before they sign; one from a file is not.
-                if any(mended) and isinstance(self._source, Files):
-                    await asyncio.sleep(_SPREAD_SECONDS)
+            identity = await self._source.current()
+        except UserError:
+            # The certificate in use is still good, and must stay trusted meanwhile.
+            await self._repair(seen, partial(trusting_too, tls.identity))
+            raise
+        try:
+            mended = await self._repair(seen, partial(self._source.trust, identity))
+            # podfit's own CAs are published long before they sign; one from a file is not.
+            if mended and isinstance(self._source, Files):
+                await asyncio.sleep(_SPREAD_SECONDS)
         finally:
             _serve(tls, identity)
+
+    async def _repair(self, seen: list[tuple[Kind[Any, Any], Configuration]], trust: Trust) -> bool:
+        if self._registered is None:
+            return False
+        api, entries = self._registered
+        mended = [await registration.repair(api, *each, entries, trust) for each in seen]
+        return any(mended)
 
     async def _recover(self, error: UserError) -> None:
         if not isinstance(error, ApiError):

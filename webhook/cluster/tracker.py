@@ -66,15 +66,21 @@ class Tracker:
 
     def _changed(self, kind: Kind[Any, Any], key: Key, old: Any, new: Any) -> None:
         if kind is kinds.NODES:
-            self._deleted.pop(key, None)
-            if new is None:
-                self._deleted[key] = time.monotonic(), replace(old, origin="deleted")
+            self._remember(key, old, new)
         elif kind is kinds.AUTOSCALER_STATUS and new is None:
             self._autoscaler_gone_at = time.monotonic()
         if kind in (kinds.NODES, kinds.NODE_RESOURCES, kinds.POLICY):
             self._index_outdated.set()
         else:
             self._view_outdated.set()
+
+    def _remember(self, key: Key, old: Node | None, new: Node | None) -> None:
+        """Keep a node as it was if it goes, or loses its GPUs, as when their plugin restarts."""
+        if old and not (new and _keeps_resources(old, new)):
+            self._deleted.pop(key, None)
+            self._deleted[key] = time.monotonic(), replace(old, origin="deleted")
+        elif new and key in self._deleted and _keeps_resources(self._deleted[key][1], new):
+            del self._deleted[key]
 
     async def _keep_index(self) -> None:
         for watch in self._watches.values():
@@ -127,6 +133,10 @@ class Tracker:
             kind.resource: (watch.confirmed or 0, watch.failures)
             for kind, watch in self._watches.items()
         }
+
+
+def _keeps_resources(old: Node, new: Node) -> bool:
+    return all(new.other_resources.get(name) for name, had in old.other_resources.items() if had)
 
 
 async def _in_slices(steps: Iterator[None]) -> float:

@@ -81,7 +81,8 @@ def read_policy_file(path: str) -> Policy:
         cause = f"expected one mapping of `key: value` settings, or one ConfigMap {POLICY_NAME}"
         raise documents[-1].error(cause)
     (config_map,) = found
-    for key in config_map.data.keys() - {"apiVersion", "kind", "metadata", "data", "immutable"}:
+    if stray := config_map.data.keys() - {"apiVersion", "kind", "metadata", "data", "immutable"}:
+        key = min(stray)
         raise config_map.error(f"{key} lies outside `data`, where the settings belong", key)
     if not config_map.data.get("data"):
         return Policy(source)

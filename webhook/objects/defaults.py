@@ -39,21 +39,23 @@ class Defaults(Struct, frozen=True):
 
     def request_for(self, step: Step, kind: str, workload: PodObject, namespace: str) -> Request:
         """The request that the API server would make for this pod, or for this workload's pods."""
-        template = template_of(kind, workload)
-        pod = read_pod(replace(template, spec=self._applied_to(template.spec, namespace)))
+        template = self.limited(template_of(kind, workload), namespace)
+        pod = read_pod(replace(template, spec=self._with_runtime_class(template.spec)))
         if kind == "DaemonSet":
             return Request(step, replace(pod, owner_kind=kind), namespace, DAEMONSET_CONTROLLERS[0])
         return Request(step, pod, namespace)
 
-    def _applied_to(self, spec: Spec, namespace: str) -> Spec:
-        for limit_range in self.limit_ranges.get(namespace, {}).values():
-            spec = replace(
-                spec,
-                init_containers=[
-                    _limited(each, limit_range) for each in spec.init_containers or ()
-                ],
-                containers=[_limited(each, limit_range) for each in spec.containers or ()],
-            )
+    def limited(self, pod: PodObject, namespace: str) -> PodObject:
+        """The pod with the defaults of its namespace's LimitRanges."""
+        if namespace not in self.limit_ranges:
+            return pod
+        init, containers = pod.spec.init_containers or [], pod.spec.containers or []
+        for limit_range in self.limit_ranges[namespace].values():
+            init = [_limited(each, limit_range) for each in init]
+            containers = [_limited(each, limit_range) for each in containers]
+        return replace(pod, spec=replace(pod.spec, init_containers=init, containers=containers))
+
+    def _with_runtime_class(self, spec: Spec) -> Spec:
         if runtime := self.runtime_classes.get(spec.runtime_class_name):
             spec = replace(
                 spec,

@@ -89,16 +89,15 @@ def read_limit_range(limit_range: LimitRangeObject) -> LimitRange:
     limits: Quantities = {}
     bounds = []
     for item in limit_range.spec.limits or ():
+        least, most, ratio = map(_read, (item.min, item.max, item.max_limit_request_ratio))
         if item.type == "Container":
             # The API server fills these in when it stores a LimitRange; a file has them unfilled.
-            default = (item.max or {}) | (item.default or {})
+            default = most | _read(item.default)
             limits |= default
-            requests |= (item.min or {}) | default | (item.default_request or {})
+            requests |= least | default | _read(item.default_request)
         if item.type in ("Container", "Pod"):
-            given = (item.min, item.max, item.max_limit_request_ratio)
-            bounds.append(Bounds(item.type, *(amounts(each).get("memory") for each in given)))
-    for defaults in (requests, limits):
-        amounts(defaults)  # a bad quantity is this object's fault, and not each pod's
+            memory = (amounts(each).get("memory") for each in (least, most, ratio))
+            bounds.append(Bounds(item.type, *memory))
     return LimitRange(requests, limits, bounds)
 
 
@@ -108,3 +107,10 @@ def read_quota(quota: QuotaObject) -> bool | None:
     selected = spec.scope_selector.match_expressions if spec.scope_selector else None
     scopes = {*(spec.scopes or ()), *(each.scope_name for each in selected or ())}
     return "limits.memory" in (spec.hard or {}) or bool(scopes & _QOS_SCOPES) or None
+
+
+def _read(quantities: Quantities | None) -> Quantities:
+    """Unlike a pod, a LimitRange may hold negative values. To a pod they are as good as 0."""
+    sound = {k: "0" if str(v).startswith("-") else v for k, v in (quantities or {}).items()}
+    amounts(sound)  # a bad quantity is this object's fault, and not each pod's
+    return sound

@@ -57,6 +57,7 @@ def test_a_recorded_resize_is_judged_and_never_patched():
         review(pod(container("app", "-1Gi"))),
         review(pod(container("app", "1GB"))),
         review(pod(container("app", "99Gi", "1Gi"))),
+        review(pod(container("app", "99Gi"), resources={"limits": {"memory": "1Gi"}})),
         review(pod(containers="many")),
         review(pod(container(env="CP_CONTAINER_MEMORY_RESOURCE_POLICY"))),
         review(pod(), object=None),

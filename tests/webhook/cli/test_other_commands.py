@@ -90,7 +90,7 @@ def test_a_fault_in_a_snapshot_names_the_object_or_the_line():
 def kubeconfig(name, port, context="test"):
     cluster = {"name": context, "cluster": {"server": f"https://127.0.0.1:{port}"}}
     contexts = [{"name": context, "context": {"cluster": context, "user": "me"}}]
-    users = [{"name": "me", "user": {"token": "hunter2"}}]
+    users = [{"name": "me", "user": {"token": "hunter2\n"}}]
     return write(
         name,
         {"clusters": [cluster], "contexts": contexts, "users": users, "current-context": context},
@@ -115,7 +115,11 @@ def test_with_no_cluster_each_command_names_the_ways_to_do_without(command):
 def test_a_cluster_that_never_answers_is_given_up_on_and_the_first_kubeconfig_wins(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         port = silent.getsockname()[1]
-        files = kubeconfig("first", port, "mine"), kubeconfig("second", free_port())
+        files = (
+            write("empty", ""),
+            kubeconfig("first", port, "mine"),
+            kubeconfig("second", free_port()),
+        )
         monkeypatch.setenv("KUBECONFIG", ":".join(files))
 
         assert f"127.0.0.1:{port}: it does not answer" in podfit("nodes").stderr

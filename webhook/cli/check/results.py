@@ -62,7 +62,7 @@ def judge(
     lines: Sequence[str] = ()
     if not decision.exemption and (vacancy or explain):
         effective = resolve(pod, namespace, cluster)
-        placement = place(pod, cluster.index, effective.stand_in, cluster.settings)
+        placement = place(pod, cluster.index, effective.stand_in)
         if vacancy and (waits := vacancy.finding(pod, placement)):
             findings.append(waits)
         if explain:

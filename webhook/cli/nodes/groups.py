@@ -33,8 +33,8 @@ def group_nodes(
     each: bool,
 ) -> list[Group]:
     index = cluster.index
-    for unknown in set(names) - {node.name for node in index.nodes}:
-        raise UserError(f"there is no node {quote(unknown)}")
+    if unknown := set(names) - {node.name for node in index.nodes}:
+        raise UserError(f"there is no node {quote(min(unknown))}")
     members: dict[tuple[int, str, str], list[tuple[Node, Budget]]] = defaultdict(list)
     for node, budget in zip(index.nodes, index.budgets, strict=True):
         if not names or node.name in names:
