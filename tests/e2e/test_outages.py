@@ -1,5 +1,6 @@
 """Restarts and outages, of podfit and of the API server."""
 
+import json
 import signal
 import sys
 
@@ -121,6 +122,27 @@ def test_a_403_names_the_missing_permission(site):
     site.plane.merge(ROLE_PATH, {"rules": rules})
     assert catches_up(site)
     blocked.ready()
+
+
+def test_a_token_from_an_exec_plugin_is_fetched_again_when_it_is_refused(site):
+    def issue(token):
+        credential = {"apiVersion": version, "kind": "ExecCredential", "status": {"token": token}}
+        (site.folder / "credential").write_text(json.dumps(credential))
+
+    version, kubeconfig = "client.authentication.k8s.io/v1", site.kubeconfig()
+    content = json.loads(kubeconfig.read_text())
+    token = content["users"][0]["user"].pop("token")
+    plugin = {"apiVersion": version, "command": "cat", "args": [str(site.folder / "credential")]}
+    content["users"][0]["user"]["exec"] = plugin
+    kubeconfig.write_text(json.dumps(content))
+    issue("expired")
+    replica = site.launch(f"--kubeconfig={kubeconfig}")
+    eventually(lambda: "401" in replica.log_path.read_text())
+
+    issue(token)
+
+    assert replica.ready().metric("podfit_nodes") == 1
+    assert token not in replica.log_path.read_text()
 
 
 def test_a_look_for_the_autoscaler_that_fails_counts_as_an_autoscaler(site):

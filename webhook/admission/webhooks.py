@@ -35,9 +35,10 @@ class Webhooks:
             self._traffic.failed(400, mutating=mutating)
             return 400, f"not an AdmissionReview: {error}\n".encode()
 
-        name = (
-            MUTATE_POD if mutating else VALIDATE_WORKLOAD if is_workload(review) else VALIDATE_POD
-        )
+        if mutating:
+            name = MUTATE_POD
+        else:
+            name = VALIDATE_WORKLOAD if is_workload(review) else VALIDATE_POD
         call = self._traffic.call(name, review.operation)
         try:
             answer, allowed = self._review(review, body, call, mutating=mutating)
@@ -58,11 +59,9 @@ class Webhooks:
             else:
                 request = judging_request(review, body, view.defaults)
         except (QuantityError, msgspec.ValidationError):
-            review.object = None
-        if review.object is None:
-            # The API server will refuse what podfit cannot read, and says why better than we could.
-            self._traffic.exemptions["invalid"] += 1
-            return respond(review.uid), True
+            return self._unreadable(review)
+        if (sent := review.object) is None:
+            return self._unreadable(review)
         if request is None:
             return respond(review.uid), True
 
@@ -72,15 +71,16 @@ class Webhooks:
 
         patch = []
         if decision.pod is not request.pod:
-            change = review.object, request.pod, decision.pod
+            change = sent, request.pod, decision.pod
             patch = value_patch(*change) + record_patch(*change)
         if decision.findings and request.step == "judge":
-            _log_rejection(
-                review,
-                review.object.metadata.name or review.object.metadata.generate_name,
-                decision,
-            )
+            _log_rejection(review, sent.metadata.name or sent.metadata.generate_name, decision)
         return respond(review.uid, decision.findings, patch), decision.allowed
+
+    def _unreadable(self, review: Review) -> tuple[bytes, bool]:
+        """The API server will refuse such a pod itself, and says why better than we could."""
+        self._traffic.exemptions["invalid"] += 1
+        return respond(review.uid), True
 
 
 def _log_rejection(review: Review, name: str, decision: Decision) -> None:
