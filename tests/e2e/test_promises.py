@@ -5,7 +5,7 @@ from collections import Counter
 
 from tests.support.builders import NO_RESERVES, POLICY, limit_range, node, pod, quota, review
 from tests.support.programs import eventually
-from tests.support.random_cases import SANDBOX, maybe, random_node, random_pod
+from tests.support.random_cases import SANDBOX, maybe, one_condition_pod, random_node, random_pod
 from tests.support.stand_ins import OtherWebhook
 
 
@@ -24,6 +24,10 @@ def test_podfit_admits_without_a_warning_exactly_the_pods_that_the_scheduler_bin
         names = [f"case-{case}-{n}" for n in range(rng.randint(1, 3))]
         nodes += [random_node(rng, name, case=case) for name in names]
         pods[f"case-{case}"] = random_pod(rng, f"case-{case}", names, case=case)
+    # In a whole random pod one thing mostly hides the others, so these have one condition each.
+    for case in map(str, range(600, 1100)):
+        nodes.append(random_node(rng, f"case-{case}", case=case))
+        pods[f"case-{case}"] = one_condition_pod(rng, f"case-{case}", case=case)
     site.add(*nodes)
     site.serve()
 

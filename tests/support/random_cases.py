@@ -67,6 +67,21 @@ def random_pod(rng, name, node_names, **selector):
     return pod(*containers, name=name, init=init, **spec)
 
 
+def one_condition_pod(rng, name, **selector):
+    """A pod whose place turns on a single affinity requirement, or on its tolerations alone."""
+    if rng.random() < 0.3:
+        return pod(
+            name=name, nodeSelector=selector, tolerations=[_toleration(rng), _toleration(rng)]
+        )
+    anywhere = [{"operator": "Exists"}]
+    return pod(
+        name=name,
+        nodeSelector=selector,
+        tolerations=anywhere,
+        affinity=affinity([_requirement(rng)]),
+    )
+
+
 def _toleration(rng):
     effect = rng.choice(["", "", *_EFFECTS])
     if rng.random() < 0.5:
