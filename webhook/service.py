@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from time import perf_counter
-from typing import Self
+from typing import Any, Self
 
 from msgspec.structs import replace
 from prometheus_client import CollectorRegistry, ProcessCollector
@@ -16,6 +16,7 @@ from webhook.admission.webhooks import Webhooks
 from webhook.cluster.keeper import Keeper
 from webhook.cluster.tracker import Job
 from webhook.cluster.view import View
+from webhook.cluster.watch import Watch
 from webhook.metrics.state import State
 from webhook.metrics.traffic import Traffic
 from webhook.server import BODY_SECONDS, Admissions, Listener, Probes
@@ -31,9 +32,9 @@ class Address:
     metrics_port: int = 0
 
 
-def registry_for(traffic: Traffic, view: View, keeper: Keeper) -> CollectorRegistry:
+def registry_for(traffic: Traffic, state: State) -> CollectorRegistry:
     registry = CollectorRegistry()
-    for collector in (traffic, State(view, keeper), ProcessCollector(registry=None)):
+    for collector in (traffic, state, ProcessCollector(registry=None)):
         registry.register(collector)
     return registry
 
@@ -44,7 +45,8 @@ class Service:
         self._view = view
         self._keeper = keeper
         self._traffic = Traffic()
-        self.probes = Probes(registry_for(self._traffic, view, keeper))
+        self._watches: list[Watch[Any, Any]] = []
+        self.probes = Probes(registry_for(self._traffic, State(view, keeper, self._watches)))
         self._admissions = Admissions(Webhooks(view, self._traffic), self._traffic)
         self._plain = Listener(self.probes.handle)
         self._secure = Listener(self._admissions.handle)
@@ -69,6 +71,10 @@ class Service:
             task = asyncio.create_task(job(), name=name)
             task.add_done_callback(self._job_ended)
             self._tasks.append(task)
+
+    def follow(self, *watches: Watch[Any, Any]) -> None:
+        self._watches += watches
+        self.spawn({f"watch {watch.kind.resource}": watch.run for watch in watches})
 
     def _job_ended(self, task: asyncio.Task[None]) -> None:
         """Jobs run for ever. Without one the cache may freeze, so the kubelet must restart us."""

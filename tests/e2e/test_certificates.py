@@ -32,19 +32,11 @@ def versions(site):
     ]
 
 
-def wait_for_a_few_checks(site, replica):
-    """Long enough for a write loop to show: the view is published once a second."""
-    for _ in range(2):
-        seen = replica.metric("podfit_watch_last_confirmed_timestamp_seconds", resource="nodes")
-        site.plane.merge(
-            "/api/v1/nodes/node-16gi", {"metadata": {"annotations": {"at": str(seen)}}}
-        )
-        eventually(
-            lambda seen=seen: (
-                replica.metric("podfit_watch_last_confirmed_timestamp_seconds", resource="nodes")
-                > seen
-            )
-        )
+def let_it_settle(site, replica):
+    """Many round trips through the replica's watches: enough for a write loop to show."""
+    for number in range(20):
+        site.add(node("1Gi", f"tick-{number}"))
+        eventually(lambda number=number: replica.metric("podfit_nodes", size="1Gi") > number)
 
 
 def test_the_certificate_and_the_ca_rotate_under_load_with_no_failed_admission(site):
@@ -160,7 +152,7 @@ def test_a_platforms_selector_terms_are_kept_and_nothing_is_written_at_rest(site
     assert terms()[2:] == [PLATFORM_TERM]
 
     at_rest = versions(site)
-    wait_for_a_few_checks(site, old)
+    let_it_settle(site, old)
     assert versions(site) == at_rest
 
 
@@ -169,7 +161,7 @@ def test_a_deleted_configuration_stays_deleted_even_through_a_restart(site):
 
     for path in CONFIGURATIONS:
         site.plane.delete(path)
-    wait_for_a_few_checks(site, replica)
+    let_it_settle(site, replica)
     restarted = site.launch().ready()
 
     assert [site.plane.call("GET", path).status for path in CONFIGURATIONS] == [404, 404]

@@ -58,6 +58,7 @@ def test_every_dashboard_query_returns_data(site, query):
             eventually(lambda expression=expression: ask(expression))
 
     assert len(expressions) > 15
+    assert len(ask("time() - podfit_watch_last_confirmed_timestamp_seconds < 60")) == 12
     linted = run("promtool", "check", "metrics", input=replica.get("/metrics").text)
     assert linted.stdout + linted.stderr == ""
 

@@ -13,6 +13,9 @@ from tests.support.offline import Cluster
 from tests.support.programs import ROOT
 from webhook.cluster.identities import SelfIssued
 from webhook.cluster.keeper import Keeper
+from webhook.cluster.kinds import NODES
+from webhook.cluster.watch import Watch
+from webhook.metrics.state import State
 from webhook.service import registry_for
 
 TOO_LARGE = pod(container("app", "99Gi"))
@@ -28,7 +31,8 @@ def keeper():
 @pytest.fixture
 def scrape(keeper):
     def families(cluster):
-        exposed = generate_latest(registry_for(cluster.traffic, cluster.view, keeper)).decode()
+        state = State(cluster.view, keeper, [Watch(None, NODES, None, {}, None)])
+        exposed = generate_latest(registry_for(cluster.traffic, state)).decode()
         return list(text_string_to_metric_families(exposed))
 
     return families
@@ -46,7 +50,6 @@ def nonzero(families, name):
 
 def test_the_list_in_the_manual_is_exactly_what_is_exposed(scrape):
     cluster = Cluster(node())
-    cluster.view.watches = {"nodes": (1, 0)}
     listed = yaml.safe_load((ROOT / "docs/metrics.yaml").read_text())
 
     exposed = []

@@ -160,9 +160,10 @@ def _in_cluster(api: Api, given: Flags, entries: Entries) -> tuple[Service, Job]
         service.probes.not_ready = "waiting for a certificate"
         await keeper.start()
         service.probes.not_ready = "waiting for the API server's lists; see the log"
+        service.follow(*tracker.watches.values())
         service.spawn(tracker.jobs())
         if not given.tls_cert:
-            service.spawn(keeper.watch(api, SECRET, entries.namespace))
+            service.follow(keeper.watch(api, SECRET, entries.namespace))
         await tracker.ready.wait()
         await service.listen()
         if not given.no_register:
@@ -171,7 +172,7 @@ def _in_cluster(api: Api, given: Flags, entries: Entries) -> tuple[Service, Job]
                 await asyncio.sleep(given.register_delay.total_seconds())
             await keeper.register(api, entries)
             for kind in registration.CONFIGURATIONS:
-                service.spawn(keeper.watch(api, kind))
+                service.follow(keeper.watch(api, kind))
         service.probes.not_ready = None
 
     return service, start

@@ -14,7 +14,6 @@ from webhook.cluster.failures import ApiError
 from webhook.cluster.identities import SECRET, Files, IdentitySource, trusting_too
 from webhook.cluster.kinds import Kind
 from webhook.cluster.registration import Configuration, Trust
-from webhook.cluster.tracker import Job
 from webhook.cluster.watch import Watch
 from webhook.errors import UserError
 
@@ -33,10 +32,12 @@ class Keeper:
         self._watches: dict[Kind[Any, Any], Watch[Any, Any]] = {}
         self._registered: tuple[Api, Entries] | None = None
 
-    def watch(self, api: Api, kind: Kind[Any, Any], namespace: str | None = None) -> dict[str, Job]:
-        """Have changes to this object wake the keeper, once the returned job runs."""
+    def watch(
+        self, api: Api, kind: Kind[Any, Any], namespace: str | None = None
+    ) -> Watch[Any, Any]:
+        """Have changes to this object wake the keeper, once the returned watch runs."""
         self._watches[kind] = watch = Watch(api, kind, namespace, {}, lambda *_: self._wake.set())
-        return {f"watch {kind.resource}": watch.run}
+        return watch
 
     async def start(self) -> ReloadingContext:
         """Get the first certificate. Only the API server is worth waiting for."""

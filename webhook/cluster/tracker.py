@@ -42,7 +42,7 @@ class Tracker:
         self._autoscaler_gone_at = -float("inf")
         self._index_outdated = asyncio.Event()
         self._view_outdated = asyncio.Event()
-        self._watches = {
+        self.watches = {
             kind: Watch(
                 api,
                 kind,
@@ -58,11 +58,7 @@ class Tracker:
         self.ready = asyncio.Event()
 
     def jobs(self) -> dict[str, Job]:
-        watches: dict[str, Job] = {
-            f"watch {kind.resource}": watch.run for kind, watch in self._watches.items()
-        }
-        own = {"index": self._keep_index, "view": self._keep_view, "events": self._policy.report}
-        return watches | own
+        return {"index": self._keep_index, "view": self._keep_view, "events": self._policy.report}
 
     def _changed(self, kind: Kind[Any, Any], key: Key, old: Any, new: Any) -> None:
         if kind is kinds.NODES:
@@ -83,7 +79,7 @@ class Tracker:
             del self._deleted[key]
 
     async def _keep_index(self) -> None:
-        for watch in self._watches.values():
+        for watch in self.watches.values():
             await watch.settled.wait()
         while True:
             self._index_outdated.clear()
@@ -114,8 +110,8 @@ class Tracker:
             self._publish()
 
     def _publish(self) -> None:
-        nodes = self._watches[kinds.NODES]
-        signs = [self._watches[sign] for sign in kinds.AUTOSCALER_SIGNS]
+        nodes = self.watches[kinds.NODES]
+        signs = [self.watches[sign] for sign in kinds.AUTOSCALER_SIGNS]
         # A failed look counts as an autoscaler. When the whole API is away, though, the last
         # answer stands, just as the node list does, until both are stale.
         blind = any(sign.failing and not (sign.confirmed and nodes.failing) for sign in signs)
@@ -129,10 +125,6 @@ class Tracker:
         )
         self.view.defaults = self._inventory.defaults()
         self.view.policy_valid = self._policy.valid
-        self.view.watches = {
-            kind.resource: (watch.confirmed or 0, watch.failures)
-            for kind, watch in self._watches.items()
-        }
 
 
 def _keeps_resources(old: Node, new: Node) -> bool:

@@ -1,7 +1,8 @@
 """Gauges, computed from the current state at each scrape. They remember nothing."""
 
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -12,6 +13,7 @@ from policies.values import MODES, POLICIES
 from webhook import __version__
 from webhook.cluster.keeper import Keeper
 from webhook.cluster.view import View
+from webhook.cluster.watch import Watch
 from webhook.metrics.families import counters, gauges
 
 # More node sizes than any cloud sells. Nodes of rarer sizes are counted as "other".
@@ -19,9 +21,10 @@ MAX_SIZES = 50
 
 
 class State(Collector):
-    def __init__(self, view: View, keeper: Keeper) -> None:
+    def __init__(self, view: View, keeper: Keeper, watches: Sequence[Watch[Any, Any]]) -> None:
         self._view = view
         self._keeper = keeper
+        self._watches = watches
 
     def collect(self) -> Iterator[Metric]:
         view, tls = self._view, self._keeper.tls
@@ -67,13 +70,13 @@ class State(Collector):
             "podfit_watch_last_confirmed_timestamp_seconds",
             "When the cached copy of a resource was last known to be current; 0 if never.",
             ["resource"],
-            [([resource], confirmed) for resource, (confirmed, _) in view.watches.items()],
+            [([watch.kind.resource], watch.confirmed or 0) for watch in self._watches],
         )
         yield counters(
             "podfit_watch_errors_total",
             "Lists and watches that failed.",
             ["resource"],
-            [((resource,), failures) for resource, (_, failures) in view.watches.items()],
+            [([watch.kind.resource], watch.failures) for watch in self._watches],
         )
         yield gauges(
             "podfit_build_info",
