@@ -45,7 +45,7 @@ def test_podfit_admits_without_a_warning_exactly_the_pods_that_the_scheduler_bin
     }
     assert {name for name, answer in answers.items() if answer.ok and not answer.warnings} == bound
     outcomes = Counter((answer.status, bool(answer.warnings)) for answer in answers.values())
-    assert len(valid) >= 500
+    assert len(valid) > 1000
     assert min(outcomes[201, False], outcomes[201, True], outcomes[403, False]) >= 80, outcomes
 
 
