@@ -74,7 +74,7 @@ class Webhooks:
             change = sent, request.pod, decision.pod
             patch = value_patch(*change) + record_patch(*change)
         if decision.findings and request.step == "judge":
-            _log_rejection(review, sent.metadata.name or sent.metadata.generate_name, decision)
+            _log_rejection(review, sent.metadata.any_name, decision)
         return respond(review.uid, decision.findings, patch), decision.allowed
 
     def _unreadable(self, review: Review) -> tuple[bytes, bool]:

@@ -9,11 +9,11 @@ import click
 from policies.quantity import spell
 from policies.settings import KEYS, Settings, Shape
 from webhook.cli import options
-from webhook.cli.terminal import note, paragraph, show_json, show_lines, table
-from webhook.cli.world import World
+from webhook.cli.terminal import paragraph, show_json, show_lines, table
+from webhook.cli.world import World, given_policy
 from webhook.cluster import kinds
 from webhook.errors import UserError
-from webhook.files.policy import Policy, read_policy_file
+from webhook.files.policy import Policy
 
 
 @click.command()
@@ -34,9 +34,7 @@ def command(file: str | None, output: str, **where: Any) -> None:
     Exit status: 0 if the settings are valid, 2 if not.
     """
     file = file or where["policy_file"]
-    policy = read_policy_file(file) if file else asyncio.run(_from_cluster(World(**where)))
-    if file and not policy.data:
-        note(f"{policy.source} holds no settings, so the defaults apply")
+    policy = given_policy(file) if file else asyncio.run(_from_cluster(World(**where)))
     try:
         settings = policy.settings()
     except UserError as error:

@@ -64,9 +64,8 @@ async def _write(
     separator = "\n"
     with progress("reading the cluster") as advance:
         async for kind, wire in _objects(world, wanted):
-            wire.metadata.resource_version = (
-                ""  # so that two snapshots differ only where it matters
-            )
+            # So that two snapshots differ only where it matters.
+            wire.metadata.resource_version = ""
             item = {"apiVersion": kind.api_version, "kind": kind.kind, **msgspec.to_builtins(wire)}
             if as_json:
                 file.write(separator + msgspec.json.encode(item).decode())

@@ -21,6 +21,12 @@ def paint(text: str, colour: str | None = None, *, bold: bool = False) -> str:
     return click.style(text, fg=colour, bold=bold) if _has_colour() else text
 
 
+def verdict(*, allowed: bool, warned: bool) -> str:
+    if not allowed:
+        return paint("REJECTED", "red", bold=True)
+    return paint("admitted", "yellow" if warned else "green")
+
+
 @cache
 def _has_colour() -> bool:
     return (

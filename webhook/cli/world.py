@@ -31,8 +31,16 @@ from webhook.objects.pods import PodObject
 if TYPE_CHECKING:
     from webhook.cluster.api import Api
 
+NO_WORKING_SETS = "working sets are left out: there is no data from metrics-server (metrics.k8s.io)"
 _FIRST_ANSWER_SECONDS = 5
 _OFFLINE = "Without a cluster, use --snapshot FILE, or --node-memory 16Gi for check and nodes."
+
+
+def given_policy(path: str) -> Policy:
+    policy = read_policy_file(path)
+    if not policy.data:
+        note(f"{policy.source} holds no settings, so the defaults apply")
+    return policy
 
 
 @dataclass
@@ -47,9 +55,7 @@ class World:
     async def __aenter__(self) -> Self:
         if self.snapshot is not None and self.node_memory:
             raise click.UsageError("give --snapshot or --node-memory, not both")
-        self._given_policy = (
-            None if self.policy_file is None else read_policy_file(self.policy_file)
-        )
+        self._given_policy = None if self.policy_file is None else given_policy(self.policy_file)
         self.source: Api | Snapshot
         async with AsyncExitStack() as stack:
             if self.snapshot is not None or self.node_memory:
@@ -117,8 +123,6 @@ class World:
 
     def policy(self) -> Policy:
         if self._given_policy:
-            if not self._given_policy.data:
-                note(f"{self._given_policy.source} holds no settings, so the defaults apply")
             return self._given_policy
         name = f"ConfigMap {self.inventory.own_namespace}/{POLICY_NAME}"
         if self.inventory.policy is None and not isinstance(self.source, Snapshot):

@@ -77,13 +77,15 @@ class Inventory:
 
     def _namespaces(self) -> dict[str, Namespace]:
         namespaces = {name: each for (_, name), each in self[kinds.NAMESPACES].items()}
-        capping = [key for key, each in self[kinds.LIMIT_RANGES].items() if each.caps_memory]
-        for kind, keys in ((kinds.QUOTAS, list(self[kinds.QUOTAS])), (kinds.LIMIT_RANGES, capping)):
-            for namespace, name in keys:
-                governed = namespaces.get(namespace, Namespace())
-                namespaces[namespace] = replace(governed, governed_by=f"{kind.kind} {quote(name)}")
-        for (namespace, _), limit_range in self[kinds.LIMIT_RANGES].items():
+
+        def mark(namespace: str, **facts: object) -> None:
+            namespaces[namespace] = replace(namespaces.get(namespace, Namespace()), **facts)
+
+        for namespace, name in self[kinds.QUOTAS]:
+            mark(namespace, governed_by=f"ResourceQuota {quote(name)}")
+        for (namespace, name), limit_range in self[kinds.LIMIT_RANGES].items():
+            if limit_range.caps_memory:
+                mark(namespace, governed_by=f"LimitRange {quote(name)}")
             if "memory" in limit_range.default_requests:
-                defaulting = namespaces.get(namespace, Namespace())
-                namespaces[namespace] = replace(defaulting, defaults_requests=True)
+                mark(namespace, defaults_requests=True)
         return namespaces

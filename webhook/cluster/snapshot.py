@@ -14,7 +14,7 @@ from webhook.cluster import kinds
 from webhook.cluster.kinds import Kind, WireT
 from webhook.errors import InputError
 from webhook.files.documents import parse
-from webhook.files.objects import decode, faults_located, objects_in
+from webhook.files.objects import decode, decode_readable, objects_in
 from webhook.files.text import read_text, source_name
 from webhook.objects.meta import Metadata, Object, Wire
 
@@ -81,7 +81,7 @@ class Snapshot:
         return list(self._items[kind])
 
     def _json_items(self, text: str) -> list[tuple[Kind[Any, Any], str, Raw]] | None:
-        """One JSON list, as large clusters need. YAML's parser is a hundred times slower."""
+        """One JSON list, as large clusters need. YAML's parser is far slower."""
         with suppress(msgspec.DecodeError, RecursionError):
             listed = msgspec.json.decode(text, type=_List)
             decode_header = msgspec.json.Decoder(_Header).decode
@@ -103,9 +103,7 @@ class Snapshot:
                 understood |= bool(name)
                 metadata = decode(each, _Header).metadata
                 if kind := _kind(group, name, metadata.name):
-                    wire = decode(each, kind.wire)
-                    with faults_located(each):
-                        kind.read(wire)
+                    wire = decode_readable(each, kind.wire, kind.read)
                     yield kind, metadata.namespace, Raw(msgspec.json.encode(wire))
         if not understood:
             cause = "holds no Kubernetes objects; make one with `podfit snapshot`"

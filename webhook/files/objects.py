@@ -1,7 +1,7 @@
 """The Kubernetes objects in a document, and their faults by line."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -42,6 +42,16 @@ def decode(document: Document, wire: type[_Wire]) -> _Wire:
     with faults_located(document):
         # Through JSON, since the structs are made for that. Not strict: every scalar is text here.
         return msgspec.json.decode(msgspec.json.encode(document.data), type=wire, strict=False)
+
+
+def decode_readable(
+    document: Document, wire: type[_Wire], read: Callable[[_Wire], object]
+) -> _Wire:
+    """Also try `read` on it now, while a fault can still be given its line."""
+    decoded = decode(document, wire)
+    with faults_located(document):
+        read(decoded)
+    return decoded
 
 
 @contextmanager

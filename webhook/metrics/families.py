@@ -1,7 +1,7 @@
 """Plain numbers as Prometheus metric families.
 
 One thread writes and reads podfit's numbers, so they need no locks. The library's own instruments
-take one for each label lookup and each observation, which would add a fifth to a request.
+take one for each label lookup and each observation, and a request makes several of both.
 """
 
 from bisect import bisect_right

@@ -92,6 +92,11 @@ class PodMetadata(Metadata):
     owner_references: list[Owner] | None = None
 
     @property
+    def any_name(self) -> str:
+        """A pod with `generateName` may have no name yet."""
+        return self.name or self.generate_name
+
+    @property
     def controller(self) -> Owner | None:
         for owner in self.owner_references or ():
             if owner.controller:

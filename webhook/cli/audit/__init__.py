@@ -9,7 +9,7 @@ from webhook.cli import options
 from webhook.cli.audit import formats
 from webhook.cli.audit.survey import Survey
 from webhook.cli.terminal import note, show_json, show_lines
-from webhook.cli.world import World
+from webhook.cli.world import NO_WORKING_SETS, World
 from webhook.cluster import kinds
 
 
@@ -44,7 +44,7 @@ def command(ctx: click.Context, /, output: str, namespaces: tuple[str, ...], **w
     if not survey.pods:
         note("found no running pod to judge")
     elif not survey.measured:
-        note("working sets are left out: there is no data from metrics-server (metrics.k8s.io)")
+        note(NO_WORKING_SETS)
     ctx.exit(int(bool(survey.concerns["rejected"])))
 
 

@@ -60,7 +60,7 @@ def command(
 
     Exit status: 0 if all are admitted, 1 if one would be rejected, 2 for bad input.
     """
-    # Parsing makes millions of objects and no cycles. Looking for cycles would double the time.
+    # Parsing makes millions of objects and no cycles. Looking for cycles would be time lost.
     gc.disable()
     ctx.call_on_close(gc.enable)
     manifests = Manifests(paths, keep_documents=output == "yaml")

@@ -12,7 +12,7 @@ from webhook import __version__
 from webhook.admission.patch import value_patch
 from webhook.cli.check.results import Result
 from webhook.cli.containers import change_lines, container_json
-from webhook.cli.terminal import paint, paragraph
+from webhook.cli.terminal import paint, paragraph, verdict
 from webhook.errors import InputError
 from webhook.files.rewrite import steps_of, to_yaml, with_value
 from webhook.objects.pods import template_of
@@ -43,11 +43,8 @@ def table_lines(results: Sequence[Result]) -> Iterator[str]:
             source = workload.source
             yield paint(source, "cyan")
         file = PurePath(source).name
-        if not result.allowed:
-            verdict = paint("REJECTED", "red", bold=True)
-        else:
-            verdict = paint("admitted", "yellow" if result.findings else "green")
-        yield f"{verdict}  {paint(result.title, bold=True)}  (line {workload.line})"
+        word = verdict(allowed=result.allowed, warned=bool(result.findings))
+        yield f"{word}  {paint(result.title, bold=True)}  (line {workload.line})"
         yield from change_lines(workload.written, result.pod, indent=2)
         if result.exemption:
             yield f"  exempt: {_EXEMPTIONS[result.exemption]}"

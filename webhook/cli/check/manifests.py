@@ -15,7 +15,7 @@ from webhook.cluster.kinds import Kind
 from webhook.errors import InputError
 from webhook.files import documents
 from webhook.files.documents import Document, parse
-from webhook.files.objects import decode, faults_located, objects_in
+from webhook.files.objects import decode, decode_readable, faults_located, objects_in
 from webhook.files.text import read_text, source_name
 from webhook.objects.meta import Object
 from webhook.objects.pod_reader import read_pod
@@ -39,7 +39,7 @@ class Workload:
 
     @property
     def name(self) -> str:
-        return self.object.metadata.name or self.object.metadata.generate_name
+        return self.object.metadata.any_name
 
 
 class Manifests:
@@ -86,10 +86,8 @@ class Manifests:
                         raise each.error(f"Kubernetes has no kind {kind}; write {spelled}", "kind")
                     self.workloads.append(self._workload(kind, each, path))
                 elif kind in _CONTEXT and group == _CONTEXT[kind].group:
-                    wire = decode(each, _CONTEXT[kind].wire)
-                    with faults_located(each):
-                        _CONTEXT[kind].read(wire)
-                    self.context.append((_CONTEXT[kind], wire))
+                    known = _CONTEXT[kind]
+                    self.context.append((known, decode_readable(each, known.wire, known.read)))
             except InputError as error:
                 self.errors.append(error)
 

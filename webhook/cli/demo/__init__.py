@@ -20,7 +20,7 @@ from webhook.cli import options
 from webhook.cli.containers import change_lines, container_json
 from webhook.cli.nodes.formats import as_json, picture
 from webhook.cli.nodes.groups import group_nodes
-from webhook.cli.terminal import paint, paragraph, show_json, show_lines
+from webhook.cli.terminal import paint, paragraph, show_json, show_lines, verdict
 from webhook.cli.world import World
 from webhook.cluster.identities import SelfIssued
 from webhook.cluster.keeper import Keeper
@@ -68,10 +68,8 @@ async def _demo(output: str) -> None:
             pods = parse((_SAMPLES / "pods.yaml").read_text(), "pods.yaml")
             outcomes = [await _admit(session, pod) for pod in pods]
 
-    groups, policy = (
-        group_nodes(view.cluster, None, {}, (), each=False),
-        view.cluster.settings.policy,
-    )
+    groups = group_nodes(view.cluster, None, {}, (), each=False)
+    policy = view.cluster.settings.policy
     if output == "json":
         show_json({"nodes": as_json(groups, policy), "pods": [_outcome_json(o) for o in outcomes]})
         return
@@ -88,12 +86,12 @@ async def _admit(session: aiohttp.ClientSession, pod: Document) -> _Outcome:
     for operation in msgspec.json.decode(patch, type=list[Operation]):
         node = with_value(node, steps_of(operation.path), operation.value)
     (patched,) = parse(to_yaml([node]), pod.source)
-    verdict = await _call(session, "/validate", patched)
+    judging = await _call(session, "/validate", patched)
     return _Outcome(
         decode(pod, PodObject),
         decode(patched, PodObject),
-        None if verdict["allowed"] else verdict["status"]["message"],
-        sizing.get("warnings", []) + verdict.get("warnings", []),
+        None if judging["allowed"] else judging["status"]["message"],
+        sizing.get("warnings", []) + judging.get("warnings", []),
     )
 
 
@@ -112,11 +110,8 @@ async def _call(session: aiohttp.ClientSession, path: str, pod: Document) -> Any
 
 def _outcome_lines(outcome: _Outcome) -> Iterator[str]:
     metadata = outcome.sent.metadata
-    if outcome.refusal:
-        verdict = paint("REJECTED", "red", bold=True)
-    else:
-        verdict = paint("admitted", "yellow" if outcome.warnings else "green")
-    yield f"{verdict}  {paint(metadata.name, bold=True)}: {(metadata.annotations or {})['about']}"
+    word = verdict(allowed=not outcome.refusal, warned=bool(outcome.warnings))
+    yield f"{word}  {paint(metadata.name, bold=True)}: {(metadata.annotations or {})['about']}"
     yield from change_lines(read_pod(outcome.sent), read_pod(outcome.stored), indent=2)
     if outcome.refusal:
         yield from paragraph(outcome.refusal, 2, "red")

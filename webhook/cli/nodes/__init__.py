@@ -9,7 +9,7 @@ from webhook.cli import options
 from webhook.cli.nodes import configs, formats
 from webhook.cli.nodes.groups import group_nodes
 from webhook.cli.terminal import note, show_json, show_lines
-from webhook.cli.world import World
+from webhook.cli.world import NO_WORKING_SETS, World
 from webhook.cluster import kinds
 
 
@@ -54,4 +54,4 @@ async def _show(world: World, names: tuple[str, ...], output: str, *, each: bool
     else:
         show_lines(formats.picture(groups, cluster.settings.policy))
     if with_use and cluster.index.live and not usage:
-        note("working sets are left out: there is no data from metrics-server (metrics.k8s.io)")
+        note(NO_WORKING_SETS)
