@@ -23,10 +23,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-# Python looks in the current folder first, so this measures the build that the image has.
-bench: $(VENV)/compiled
+bench: $(VENV)/.installed-dev
 	@sh tests/tools.sh opa wrk
-	cd $< && PYTHONPATH=$(CURDIR) ../bin/python -m tests.bench $(ARGS)
+	$(BIN)/python -m tests.bench $(ARGS)
 
 tools:
 	@sh tests/tools.sh
@@ -35,12 +34,6 @@ $(VENV)/.installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --disable-pip-version-check --requirement requirements.txt --editable .
 	@touch $@
-
-# From a copy, since the compiler leaves its modules beside the sources, where they would hide edits.
-$(VENV)/compiled: $(VENV)/.installed-dev $(shell find certs policies webhook -name '*.py')
-	rm -rf $@ $@-source && mkdir $@-source
-	cp -R certs policies webhook pyproject.toml README.md $@-source
-	HATCH_BUILD_HOOKS_ENABLE=true $(BIN)/pip install --quiet --disable-pip-version-check --no-deps --target $@ $@-source/
 
 $(VENV)/.installed-dev: requirements-dev.txt $(VENV)/.installed
 	$(BIN)/pip install --quiet --disable-pip-version-check --requirement requirements-dev.txt

@@ -1,6 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t podfit:0.2.0 .
-# Only this stage has a C compiler, which the build hook needs for the modules on the request path.
-FROM python:3.13 AS build
+FROM python:3.13-slim AS build
 WORKDIR /src
 COPY requirements.txt ./
 RUN python -m venv /opt/podfit && /opt/podfit/bin/pip install --no-cache-dir --no-compile -r requirements.txt
@@ -8,7 +7,7 @@ COPY pyproject.toml README.md ./
 COPY certs certs
 COPY policies policies
 COPY webhook webhook
-RUN HATCH_BUILD_HOOKS_ENABLE=true /opt/podfit/bin/pip install --no-cache-dir --no-compile --no-deps .
+RUN /opt/podfit/bin/pip install --no-cache-dir --no-compile --no-deps .
 RUN /opt/podfit/bin/pip uninstall -y pip
 # pip's bytecode is valid only while each file keeps its time, and some builders round those. On a
 # read-only file system, every start would then compile the sources again. The Kubernetes client's

@@ -5,11 +5,12 @@ line cannot disagree.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Final, Literal
+from typing import Literal
+
+from msgspec import Struct
 
 from policies.cluster import Cluster
 from policies.findings import Finding, Rule
-from policies.frozen import Frozen
 from policies.judging.case import Case, Violation
 from policies.judging.resize import raised_by
 from policies.judging.rules import RULES
@@ -32,7 +33,7 @@ Exemption = Literal["namespace", "off", "listed", "mirror", "fargate", "invalid"
 # Told when sizing or a rule has finished, and whether it rejected, so that a caller can time it.
 Observer = Callable[[str, bool], None]
 
-MIRROR_ANNOTATION: Final = "kubernetes.io/config.mirror"
+MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
 KUBELET_PREFIX = "system:node:"
 DAEMONSET_CONTROLLERS = (
     "system:serviceaccount:kube-system:daemon-set-controller",
@@ -46,7 +47,7 @@ _NO_HEAD_ROOM = Finding(
 )
 
 
-class Request(Frozen, frozen=True):
+class Request(Struct, frozen=True, gc=False):
     step: Step
     pod: Pod
     namespace: str = "default"
@@ -58,7 +59,7 @@ class Request(Frozen, frozen=True):
     explain: bool = False
 
 
-class Decision(Frozen, frozen=True):
+class Decision(Struct, frozen=True, gc=False):
     pod: Pod  # the very object that was asked about, unless it is to be changed
     findings: Sequence[Finding] = ()
     allowed: bool = True

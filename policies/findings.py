@@ -2,14 +2,14 @@
 
 from typing import Literal
 
-from policies.frozen import Frozen
+from msgspec import Struct
 
 Rule = Literal[
     "fit", "limit", "required", "sizing", "override", "headroom", "room", "limitrange", "quota"
 ]
 
 
-class Finding(Frozen, frozen=True):
+class Finding(Struct, frozen=True, gc=False):
     rule: Rule
     message: str
     rejects: bool = False

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+from msgspec import Struct
+
 from policies import parsing
 from policies.cluster import Cluster, Namespace
 from policies.findings import Finding
-from policies.frozen import Frozen
 from policies.modes import MODES, POLICIES, Mode, Policy
 from policies.pod import MODE_LABEL, NODE_MEMORY_ANNOTATION, POLICY_ANNOTATION, POLICY_ENV, Pod
 from policies.quantity import MAX
@@ -21,7 +22,7 @@ _MODE_ON_A_POD = Finding(
 )
 
 
-class Effective(Frozen, frozen=True):
+class Effective(Struct, frozen=True, gc=False):
     settings: Settings
     policy: Policy
     mode: Mode

@@ -1,25 +1,26 @@
 """A pod as the decision sees it: plain integers, already defaulted as the API server would."""
 
 from collections.abc import Mapping, Sequence
-from typing import Final, Literal
+from typing import Literal
 
-from policies.frozen import Frozen
+from msgspec import Struct
+
 from policies.quantity import UNIT, show
 from policies.selectors import Term, Toleration
 from policies.text import quote
 
-POLICY_ANNOTATION: Final = "podfit.io/policy"
-NODE_MEMORY_ANNOTATION: Final = "podfit.io/node-memory"
-SIZED_ANNOTATION: Final = "podfit.io/sized"
-MODE_LABEL: Final = "podfit.io/mode"
-HEAD_ROOM: Final = "podfit.io/head-room"
+POLICY_ANNOTATION = "podfit.io/policy"
+NODE_MEMORY_ANNOTATION = "podfit.io/node-memory"
+SIZED_ANNOTATION = "podfit.io/sized"
+MODE_LABEL = "podfit.io/mode"
+HEAD_ROOM = "podfit.io/head-room"
 POLICY_ENV = "CP_CONTAINER_MEMORY_RESOURCE_POLICY"
 
 # A sidecar is an init container that keeps running; "init" is one that runs to its end.
 Role = Literal["init", "sidecar", "app"]
 
 
-class Container(Frozen, frozen=True):
+class Container(Struct, frozen=True, gc=False):
     """`request` and `limit` are memory, and None where unset."""
 
     name: str
@@ -30,14 +31,14 @@ class Container(Frozen, frozen=True):
     cpu_limit: int = 0
 
 
-class PodLevel(Frozen, frozen=True):
+class PodLevel(Struct, frozen=True, gc=False):
     """Memory from `spec.resources`."""
 
     request: int | None = None
     limit: int | None = None
 
 
-class Pod(Frozen, frozen=True):
+class Pod(Struct, frozen=True, gc=False):
     containers: list[Container]  # init containers first
     cpu: int = 0  # the whole pod's demand
     other_resources: Mapping[str, int] = {}  # likewise, for all but memory and CPU
@@ -69,7 +70,7 @@ class Pod(Frozen, frozen=True):
 def peak(containers: list[Container], amounts: list[int | None]) -> int:
     """The most that the containers hold at one time, given an amount for each."""
     running = highest = 0
-    for container, amount in zip(containers, amounts):
+    for container, amount in zip(containers, amounts, strict=True):
         if amount:
             if container.role != "init":
                 running += amount

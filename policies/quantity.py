@@ -8,14 +8,13 @@ import decimal
 import math
 import re
 from functools import lru_cache
-from typing import Final
 
 from policies.text import quote
 
-UNIT: Final = 1000
-MIB: Final = 2**20 * UNIT
-GIB: Final = 2**30 * UNIT
-MAX: Final = (2**63 - 1) * UNIT
+UNIT = 1000
+MIB = 2**20 * UNIT
+GIB = 2**30 * UNIT
+MAX = (2**63 - 1) * UNIT
 
 # JSON and YAML allow a number or null where the API server itself would send a string.
 Quantity = str | int | float | None
@@ -71,7 +70,7 @@ class _Amounts(dict[Quantity, int]):
         return amount
 
 
-AMOUNTS: Final = _Amounts()
+AMOUNTS = _Amounts()
 
 
 @lru_cache(maxsize=4096)

@@ -5,7 +5,7 @@ An index is built whole for one set of nodes and settings, and never changes aft
 
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator
-from functools import lru_cache, partial
+from functools import lru_cache
 from operator import attrgetter
 
 from policies.modes import Policy
@@ -24,7 +24,9 @@ class NodeIndex:
         # DeviceClasses supply these, so a node may have them without listing them.
         self.device_resources = device_resources
         # For pods that bring a node of their own. A cluster that works so has few sizes of them.
-        self.stand_in = lru_cache(maxsize=64)(partial(_index_of_one, settings))
+        self.stand_in = lru_cache(maxsize=64)(
+            lambda size: index_nodes([wildcard_node(size)], settings)
+        )
         self.nodes: list[Node] = []
         self.breakdowns: list[MemoryBreakdown] = []
         self._by_memory: dict[Memory, MemoryBreakdown] = {}
@@ -39,8 +41,8 @@ class NodeIndex:
         self.requestable = Ranking(self.breakdowns, attrgetter("requestable"))
         self.ceilings: dict[Policy, Ranking[MemoryBreakdown]] = {
             "DEFAULT": self.allocatable,
-            "NODE": Ranking(self.breakdowns, partial(_ceiling, "NODE")),
-            "NODE_SWAP": Ranking(self.breakdowns, partial(_ceiling, "NODE_SWAP")),
+            "NODE": Ranking(self.breakdowns, lambda each: each.ceilings["NODE"]),
+            "NODE_SWAP": Ranking(self.breakdowns, lambda each: each.ceilings["NODE_SWAP"]),
         }
         self.everything: NodeSet = 0
         self.live: NodeSet = 0
@@ -111,13 +113,3 @@ def index_nodes(
     index = NodeIndex(settings, device_resources)
     deque(index.build(nodes), maxlen=0)
     return index
-
-
-# These two are no lambdas, because a compiled lambda holds on to its index. That cycle would keep
-# every replaced index in memory until the next full garbage collection.
-def _index_of_one(settings: Settings, size: int) -> NodeIndex:
-    return index_nodes([wildcard_node(size)], settings)
-
-
-def _ceiling(policy: Policy, memory: MemoryBreakdown) -> int:
-    return memory.ceilings[policy]

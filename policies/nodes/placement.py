@@ -3,7 +3,8 @@
 from itertools import islice
 from typing import Literal
 
-from policies.frozen import Frozen
+from msgspec import Struct
+
 from policies.nodes.index import NodeIndex
 from policies.nodes.node import Taint
 from policies.nodes.nodeset import NodeSet, positions
@@ -19,7 +20,7 @@ _TAINT_SAMPLE = 20
 _ANY_DEVICE_CLASS = "deviceclass.resource.kubernetes.io/"
 
 
-class Placement(Frozen, frozen=True):
+class Placement(Struct, frozen=True, gc=False):
     index: NodeIndex
     eligible: NodeSet
     with_cpu: NodeSet  # the eligible nodes that have enough CPU

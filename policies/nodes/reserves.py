@@ -2,23 +2,22 @@
 
 from fractions import Fraction
 
-from policies.frozen import Frozen
+from msgspec import Struct
+
 from policies.modes import Policy
 from policies.nodes.node import Memory
 from policies.quantity import GIB, MIB, round_down
 from policies.settings import Settings
 
 
-class MemoryBreakdown(Frozen, frozen=True):
+class MemoryBreakdown(Struct, frozen=True, gc=False):
     size: int
     kube: int
     system: int
     extra: int
     allocatable: int  # computed allocatable: a pod fits up to here
     schedulable: int  # the scheduler places pods up to here, knowing nothing of the reserves
-    requestable: (
-        int  # default requests may take a pod up to here, and still leave space for DaemonSets
-    )
+    requestable: int  # default requests may take a pod this far, and leave space for DaemonSets
     ceilings: dict[Policy, int]  # NO_LIMIT has none
 
     @property
@@ -52,7 +51,14 @@ def breakdown(memory: Memory, settings: Settings) -> MemoryBreakdown:
         "NODE_SWAP": max(0, round_down(size + swap + GIB // 2, GIB) - GIB),
     }
     return MemoryBreakdown(
-        size, kube, system, extra, allocatable, schedulable, requestable, ceilings
+        size=size,
+        kube=kube,
+        system=system,
+        extra=extra,
+        allocatable=allocatable,
+        schedulable=schedulable,
+        requestable=requestable,
+        ceilings=ceilings,
     )
 
 

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from policies.frozen import Frozen
+from msgspec import Struct
+
 from policies.nodes.reserves import MemoryBreakdown
 
 Bound = Literal[
@@ -15,7 +16,7 @@ Bound = Literal[
 ]
 
 
-class Derivation(Frozen, frozen=True):
+class Derivation(Struct, frozen=True, gc=False):
     """`left` is the ceiling less the overhead and what is requested beside the container."""
 
     node: MemoryBreakdown

@@ -50,7 +50,7 @@ def limits_on(
     containers = written.containers
     # Containers and sidecars all run beside each other; an init container, beside earlier sidecars.
     started = running = 0
-    for container, request in zip(containers, requests):
+    for container, request in zip(containers, requests, strict=True):
         if request and container.role != "init":
             running += request
 

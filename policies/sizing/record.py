@@ -6,14 +6,32 @@ Anyone can write an annotation. So a record can only give a value up, to be size
 from contextlib import suppress
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from policies.pod import SIZED_ANNOTATION, Container, Pod
 from policies.quantity import AMOUNTS, QuantityError, spell
-from policies.sizing.record_format import Injected, Record, decode, encode
 
 # The API server refuses an object whose annotation keys and values add up to more.
 _ANNOTATION_BYTES = 256 * 1024
+
+
+class Injected(Struct, omit_defaults=True, gc=False):
+    request: str | None = None
+    limit: str | None = None
+
+
+class Record(Struct, gc=False):
+    """Pods outlive releases, so fields may be added but never changed."""
+
+    v: int
+    policy: str
+    node: str | None  # the size that the limits were made for
+    containers: dict[str, Injected]
+
+
+encode = msgspec.json.Encoder().encode
+decode = msgspec.json.Decoder(Record).decode
 
 
 def with_record(
@@ -26,7 +44,7 @@ def with_record(
     """The pod with these values and the record of them, or None if the record would not fit."""
     containers = []
     injected = {}
-    for old, request, limit in zip(written.containers, requests, limits):
+    for old, request, limit in zip(written.containers, requests, limits, strict=True):
         if request == old.request and limit == old.limit:
             containers.append(old)
             continue

@@ -18,7 +18,6 @@ STEPS = [
     for line in (ROOT / "deploy/Dockerfile").read_text().splitlines()
     if line and not line.startswith("#")
 ]
-FAST_TESTS = ("policies", "webhook/admission", "webhook/test_cache.py", "webhook/test_metrics.py")
 
 
 @pytest.fixture(scope="module")
@@ -38,11 +37,6 @@ def installed(tmp_path_factory):
                     ROOT / name, source / target
                 )
         elif instruction == "RUN":
-            if (project := source / "pyproject.toml").exists():
-                # Optimising the C takes minutes, and changes no result.
-                project.write_text(
-                    project.read_text().replace('opt_level = "2"', 'opt_level = "0"')
-                )
             # With pip's cache, which the image does without to stay small.
             command = argument.replace("/opt/podfit", str(installed)).replace(" --no-cache-dir", "")
             environment = os.environ | {"PATH": f"{python}{os.pathsep}{os.environ['PATH']}"}
@@ -64,24 +58,3 @@ def test_the_install_steps_give_a_podfit_that_serves_and_needs_no_source(install
     # These flags say that the bytecode holds whatever time a builder gives its source.
     assert {file.read_bytes()[4] for file in installed.glob("lib/*/*/aiohttp/*/*.pyc")} == {1}
     assert int(dict(STEPS)["USER"].partition(":")[0]) > 0
-
-
-def test_the_fast_tests_pass_on_the_compiled_modules(installed, tmp_path):
-    (packages,) = installed.glob("lib/*/site-packages")
-    # The plugin makes the run fail unless it has really imported the compiled build.
-    (tmp_path / "compiled.py").write_text(
-        "def pytest_sessionfinish():\n"
-        "    import policies.decide\n"
-        "    assert policies.decide.__file__.endswith('.so')\n"
-    )
-    options = ["-q", "-pcompiled", "-pno:cacheprovider", f'-opythonpath="{packages}" "{ROOT}"']
-    tests = [ROOT / "tests" / name for name in FAST_TESTS]
-
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", *options, *tests],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-    )
-
-    assert done.returncode == 0, done.stdout + done.stderr

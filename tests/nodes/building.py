@@ -24,9 +24,9 @@ _GUEST_PACKAGES = (
     "base-files,linux-image-cloud-amd64,kmod,liblzma5,mount,busybox-static,iptables,socat,"
     "containerd,runc,containernetworking-plugins"
 )
-# Debian's own Python stands in for the Dockerfile's two base images, so no registry is needed.
-_PYTHON = "python3-venv,python-is-python3,ca-certificates"
-_BASES = {"python:3.13-slim": _PYTHON, "python:3.13": f"{_PYTHON},python3-dev,gcc,libc6-dev"}
+# Debian's own Python stands in for the Dockerfile's base image, so no registry is needed.
+_BASE, _BASE_FILE = "python:3.13-slim", CACHE / "base/python.tar"
+_BASE_PACKAGES = "python3-venv,python-is-python3,ca-certificates"
 # With these, pip finds in the build what it finds on this machine.
 _PIP_FILES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pip.conf")
 
@@ -36,8 +36,8 @@ def build_all():
     with ThreadPoolExecutor(1) as pool:
         inputs = (_GUEST_PACKAGES, *programs, *sorted(_GUEST_FILES.iterdir()))
         guest = pool.submit(_cached, "guest", _build_guest, *inputs)
-        _cached("bases", _build_bases, repr((_DEBIAN, _BASES)))
-        _cached("image", _build_image, CACHE / "bases/digest", *_image_sources())
+        _cached("base", _build_base, _DEBIAN, _BASE_PACKAGES)
+        _cached("image", _build_image, CACHE / "base/digest", *_image_sources())
         guest.result()
 
 
@@ -65,31 +65,21 @@ def _image_sources():
                     yield path
 
 
-def _build_bases():
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(_build_base, _BASES))
-
-
-def _build_base(name):
+def _build_base():
     _run(
         "mmdebstrap",
         "--variant=essential",
-        f"--include={_BASES[name]}",
+        f"--include={_BASE_PACKAGES}",
         "--dpkgopt=path-exclude=/usr/share/doc/*",
         "--dpkgopt=path-exclude=/usr/share/locale/*",
         _DEBIAN,
-        _base_file(name),
+        _BASE_FILE,
     )
-
-
-def _base_file(name):
-    return CACHE / "bases" / f"{name.replace(':', '-')}.tar"
 
 
 def _build_image():
     with _buildah() as buildah:
-        for name in _BASES:
-            _commit(buildah, name, _base_file(name), "--env=PATH=/usr/local/bin:/usr/bin")
+        _commit(buildah, _BASE, _BASE_FILE, "--env=PATH=/usr/local/bin:/usr/bin")
         buildah(
             "build",
             "--isolation=chroot",

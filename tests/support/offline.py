@@ -21,8 +21,7 @@ from webhook.cache.inventory import Inventory
 from webhook.cache.view import View
 from webhook.files.policy import settings_from
 from webhook.metrics.traffic import Traffic
-from webhook.objects.pod_reader import read_pod
-from webhook.objects.pods import PodObject
+from webhook.objects.pods import PodObject, read_pod
 
 
 @dataclass

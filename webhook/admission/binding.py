@@ -21,7 +21,7 @@ from webhook.client.api import Api
 from webhook.client.failures import ApiError
 from webhook.metrics.traffic import BindingOutcome
 from webhook.objects.bindings import FIELD_MANAGER, BindingObject, StoredPod, resized_limits
-from webhook.objects.pod_reader import read_pod
+from webhook.objects.pods import read_pod
 
 # For all calls of one binding together. The scheduler binds pods side by side, so only this waits.
 DEADLINE_SECONDS = 2

@@ -59,10 +59,8 @@ def check_storable(thing: PodObject | None) -> None:
 
 def _least_stored_bytes(thing: PodObject) -> int:
     spec, metadata = thing.spec, thing.metadata
-    affinity = spec.affinity and spec.affinity.node_affinity
-    required = affinity and affinity.required
-    terms = (required.node_selector_terms if required else None) or []
-    containers = (spec.init_containers or []) + (spec.containers or [])
+    terms = (spec.affinity.required_terms if spec.affinity else None) or ()
+    containers = spec.all_containers
     total = sum(
         size * len(items or ())
         for size, items in (

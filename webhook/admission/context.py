@@ -3,9 +3,10 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from policies.decide import Decision, Request, decide
 from policies.findings import Finding
-from policies.frozen import Frozen
 from webhook.admission.response import Operation
 from webhook.admission.review import Review
 from webhook.cache.view import View
@@ -13,7 +14,7 @@ from webhook.client.api import Api
 from webhook.metrics.traffic import Call
 
 
-class Answer(Frozen, frozen=True):
+class Answer(Struct, frozen=True, gc=False):
     findings: Sequence[Finding] = ()
     patch: Sequence[Operation] = ()
     allowed: bool = True

@@ -5,7 +5,7 @@ from webhook import logs
 from webhook.admission.context import UNTOUCHED, Answer, Context
 from webhook.admission.patch import record_patch, value_patch
 from webhook.admission.review import Review, template_changed
-from webhook.objects.pod_reader import read_pod
+from webhook.objects.pods import read_pod
 
 
 async def size_pod(review: Review, body: bytes, context: Context) -> Answer:

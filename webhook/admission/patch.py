@@ -15,8 +15,10 @@ _ANNOTATION_PATH = "/metadata/annotations/" + SIZED_ANNOTATION.replace("/", "~1"
 def value_patch(sent: PodObject, before: Pod, after: Pod) -> list[Operation]:
     patch: list[Operation] = []
     init = sent.spec.init_containers or []
-    specs = init + (sent.spec.containers or [])
-    for position, (spec, old, new) in enumerate(zip(specs, before.containers, after.containers)):
+    specs = sent.spec.all_containers
+    for position, (spec, old, new) in enumerate(
+        zip(specs, before.containers, after.containers, strict=True)
+    ):
         if old is new:
             continue
         if position < len(init):

@@ -77,14 +77,15 @@ class Inventory:
             autoscaler = self._has_unreadable_autoscaler(index)
         else:
             autoscaler = settings.autoscaler == "present"
+        runtimes = self[kinds.RUNTIME_CLASSES]
         return Cluster(
-            settings,
-            index,
-            self._pools,
-            self._namespaces.current(),
-            self.own_namespace,
-            autoscaler,
-            {name for (_, name), each in self[kinds.RUNTIME_CLASSES].items() if each.in_a_vm},
+            settings=settings,
+            index=index,
+            pools=self._pools,
+            namespaces=self._namespaces.current(),
+            own_namespace=self.own_namespace,
+            autoscaler=autoscaler,
+            vm_runtimes={name for (_, name), each in runtimes.items() if each.in_a_vm},
         )
 
     def defaults(self) -> Defaults:

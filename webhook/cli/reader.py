@@ -25,8 +25,7 @@ from webhook.client.failures import ApiError
 from webhook.client.kind import Kind, WireT
 from webhook.errors import UserError
 from webhook.files.policy import POLICY_NAME, RawSettings, read_policy_file
-from webhook.objects.pod_reader import read_pod
-from webhook.objects.pods import PodObject
+from webhook.objects.pods import PodObject, read_pod
 from webhook.objects.running import RunningPod
 from webhook.registration import configurations
 

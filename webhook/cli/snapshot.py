@@ -28,8 +28,7 @@ from webhook.client.kind import Kind
 from webhook.files.policy import POLICY_NAME
 from webhook.files.text import escaped
 from webhook.objects.meta import Metadata, Object
-from webhook.objects.pod_reader import read_pod
-from webhook.objects.pods import NO_ENV
+from webhook.objects.pods import NO_ENV, read_pod
 from webhook.objects.running import LIMIT_RANGER_ANNOTATION, RunningPod
 
 _READ_ANNOTATIONS = (
@@ -124,6 +123,6 @@ def _without_secrets(pod: RunningPod) -> RunningPod:
         # A policy chosen by env means the same as the annotation.
         kept.setdefault(POLICY_ANNOTATION, read_choice(read_pod(pod).env_policy or "", POLICIES))
     pod.metadata.annotations = kept or None
-    for container in (*(pod.spec.init_containers or ()), *(pod.spec.containers or ())):
+    for container in pod.spec.all_containers:
         container.env = NO_ENV
     return pod

@@ -14,8 +14,7 @@ from webhook.client.api import Api
 from webhook.client.kind import Kind
 from webhook.objects.meta import Object, Wire
 from webhook.objects.nodes import NodeObject, read_node
-from webhook.objects.pod_reader import read_pod
-from webhook.objects.pods import PodObject, Spec
+from webhook.objects.pods import PodObject, Spec, read_pod
 from webhook.objects.usage import Usage
 
 _HEAD_ROOM = HEAD_ROOM.encode()

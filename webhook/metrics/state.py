@@ -156,6 +156,6 @@ def _node_gauges(index: NodeIndex) -> Iterator[Metric]:
         "Live nodes whose kubelet reserves less memory than the policy's kube and system reserves.",
         sum(
             node.origin == "live" and reserves_too_little(node, breakdown)
-            for node, breakdown in zip(index.nodes, index.breakdowns)
+            for node, breakdown in zip(index.nodes, index.breakdowns, strict=True)
         ),
     )

@@ -60,7 +60,7 @@ class Call:
             for finding in decision.findings:
                 traffic.findings[finding.rule, finding.rejects, finding.would_reject] += 1
         if decision.pod is not request.pod and request.step == "size":
-            for old, new in zip(request.pod.containers, decision.pod.containers):
+            for old, new in zip(request.pod.containers, decision.pod.containers, strict=True):
                 if new.request != old.request and new.request is not None:
                     traffic.injected_requests += 1
                 if new.limit != old.limit and new.limit:

@@ -10,8 +10,7 @@ from policies.decide import DAEMONSET_CONTROLLERS, Request, Step
 from policies.judging.limit_ranges import LimitRange
 from policies.selectors import Toleration
 from webhook.objects.meta import Object, Quantities, Wire, amounts
-from webhook.objects.pod_reader import read_pod
-from webhook.objects.pods import ContainerSpec, PodObject, Resources, Spec, template_of
+from webhook.objects.pods import ContainerSpec, PodObject, Resources, Spec, read_pod, template_of
 
 
 class Overhead(Wire):

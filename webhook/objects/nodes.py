@@ -105,17 +105,15 @@ def read_node(node: NodeObject) -> Node | None:
         swap=AMOUNTS[swap.capacity] if swap and swap.capacity is not None else None,
         labelled=sold_as is not None,
     )
-    taints = tuple(node.spec.taints or ())
     return Node(
-        node.metadata.name,
-        memory,
-        cpu,
-        _shared(tuple(resources.items())),
-        labels,
-        taints,
-        _overcommit(katalyst),
-        "live",
-        offers_head_room,
+        name=node.metadata.name,
+        memory=memory,
+        cpu=cpu,
+        other_resources=_shared(tuple(resources.items())),
+        labels=labels,
+        taints=tuple(node.spec.taints or ()),
+        overcommit=_overcommit(katalyst),
+        offers_head_room=offers_head_room,
     )
 
 

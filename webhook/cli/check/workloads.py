@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from policies.pod import Pod
 from webhook.files.documents import Document, Path
 from webhook.files.objects import decode, faults_located
-from webhook.objects.pod_reader import read_pod
 from webhook.objects.pods import (
     WORKLOADS,
     ContainerSpec,
     PodMetadata,
     PodObject,
     Spec,
+    read_pod,
     template_of,
     template_path,
 )
@@ -87,10 +87,9 @@ def custom(kind: str, document: Document, path: Path) -> Workload:
     )
     fields = {key: value for key, value in found.data.items() if key not in foreign}
     spec = decode(Document(found.source, found.node, fields), Spec)
-    containers = [*(spec.init_containers or ()), *(spec.containers or ())]
     listed = (each for key in _CONTAINER_KEYS for each in fields.get(key, ()))
     fragment = not spec.containers or not all("name" in c and "image" in c for c in listed)
-    for number, container in enumerate(containers, 1):
+    for number, container in enumerate(spec.all_containers, 1):
         container.name = container.name or f"#{number}"
     lines = _container_lines(spec, document, path)
     spec.containers = spec.containers or [ContainerSpec("(to be added)")]

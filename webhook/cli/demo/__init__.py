@@ -29,8 +29,7 @@ from webhook.cli.terminal import paint, paragraph, show_json, show_lines, verdic
 from webhook.files.documents import Document, parse
 from webhook.files.objects import decode
 from webhook.files.rewrite import steps_of, to_yaml, with_value
-from webhook.objects.pod_reader import read_pod
-from webhook.objects.pods import PodObject
+from webhook.objects.pods import PodObject, read_pod
 from webhook.registration.identities import SelfIssued
 from webhook.registration.reconciler import CertificateReconciler
 from webhook.service import Address, Service
