@@ -9,7 +9,8 @@ from tests.bench.measuring import table
 from tests.support.builders import memory_of, namespace, pod
 from tests.support.control_plane import ControlPlane
 from tests.support.programs import eventually
-from webhook.registration.configurations import MUTATING, VALIDATING, Registration
+from webhook.objects.kinds import MUTATING, VALIDATING
+from webhook.registration.configurations import Registration
 
 _CEL = (
     "--feature-gates=MutatingAdmissionPolicy=true",

@@ -12,9 +12,9 @@ from policies.settings import KEYS
 from tests.support.builders import REQUEST
 from tests.support.chart import EVERYTHING, render, template
 from tests.support.programs import CHART, ROOT, run
-from webhook import __version__
-from webhook.cli import serve
+from webhook.cli.commands import serve
 from webhook.files.policy import read_policy_file, settings_from
+from webhook.version import __version__
 
 EXAMPLES = sorted((ROOT / "deploy/policies").iterdir())
 

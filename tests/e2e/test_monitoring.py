@@ -7,7 +7,7 @@ import requests
 
 from tests.support.builders import container, node, pod, workload
 from tests.support.programs import CHART, eventually, find, free_port, run, start, stop
-from webhook.cache.kinds import DECISIVE
+from webhook.objects.kinds import DECISIVE
 
 
 @pytest.fixture

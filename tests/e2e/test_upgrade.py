@@ -11,7 +11,7 @@ from tests.support.programs import ROOT, eventually
 from tests.support.release import first_release
 from tests.support.replica import PODFIT
 from tests.support.stand_ins import Balancer
-from webhook import __version__
+from webhook.version import __version__
 
 SMALL = {"nodeSelector": {"size": "small"}}
 OLD_WEBHOOKS = {"mutate.podfit.io", "validate.podfit.io", "workloads.podfit.io"}

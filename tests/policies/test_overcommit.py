@@ -4,9 +4,9 @@ from fractions import Fraction
 
 import pytest
 
+from policies.nodes.free_capacity import Load, Vacancy
 from policies.nodes.overcommit import read_ratio
 from policies.nodes.placement import place
-from policies.nodes.vacancy import Load, Vacancy
 from policies.pod import pinned_cpu
 from tests.support.builders import container, node, pod
 from tests.support.offline import Cluster, read

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from aiohttp import web
 
-from webhook.cache import kinds
+from webhook.objects import kinds
 
 
 class FakeApi:

@@ -16,11 +16,11 @@ from policies.quantity import parse, spell
 from tests.support.builders import containers_of, memory_of, review
 from tests.support.programs import DATA
 from webhook.admission.dispatch import Dispatcher
-from webhook.cache import kinds
 from webhook.cache.inventory import Inventory
 from webhook.cache.view import View
 from webhook.files.policy import settings_from
 from webhook.metrics.traffic import Traffic
+from webhook.objects import kinds
 from webhook.objects.pods import PodObject, read_pod
 
 

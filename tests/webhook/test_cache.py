@@ -19,13 +19,13 @@ from tests.support.builders import (
 )
 from tests.support.fake_api import FakeApi
 from tests.support.offline import Admitting
-from webhook.cache import kinds
 from webhook.cache.live import ClusterCache
 from webhook.client.api import Api
+from webhook.objects import kinds
 from webhook.registration.configurations import Registration
 from webhook.registration.identities import SelfIssued
 from webhook.registration.reconciler import CertificateReconciler
-from webhook.service import Address, InCluster, Service
+from webhook.server.replica import Address, InCluster, Service
 
 FORTY = pod(container(request="40Gi"))
 SMALL, LARGE = node("16Gi"), node("64Gi")

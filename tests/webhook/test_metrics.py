@@ -12,12 +12,12 @@ from certs.rotation import Lifetimes
 from tests.support.builders import POLICY, container, node, pod, review, workload
 from tests.support.offline import Cluster
 from tests.support.programs import ROOT
-from webhook.cache.kinds import NODES
 from webhook.client.watch import Watch
 from webhook.metrics.state import State
+from webhook.objects.kinds import NODES
 from webhook.registration.identities import SelfIssued
 from webhook.registration.reconciler import CertificateReconciler
-from webhook.service import registry_for
+from webhook.server.replica import registry_for
 
 TOO_LARGE = pod(container("app", "99Gi"))
 

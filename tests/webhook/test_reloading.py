@@ -1,7 +1,7 @@
 import pytest
 
-from webhook.cache.kinds import PolicyMetadata, PolicyObject
 from webhook.cache.reloading import PolicyReloader
+from webhook.objects.config_maps import PolicyMetadata, PolicyObject
 
 
 def stored(data):

@@ -13,11 +13,11 @@ from tests.support.builders import node, pod, review
 from tests.support.offline import Cluster
 from webhook.admission.bounds import MAX_BODY_BYTES, SMALL_BODY_BYTES
 from webhook.admission.dispatch import Dispatcher
-from webhook.listener import MAX_CONNECTIONS, Listener
 from webhook.registration.identities import SelfIssued
 from webhook.registration.reconciler import CertificateReconciler
-from webhook.server import BODY_SECONDS, Admissions
-from webhook.service import Address, Service
+from webhook.runtime.listener import MAX_CONNECTIONS, Listener
+from webhook.server.admissions import BODY_SECONDS, Admissions
+from webhook.server.replica import Address, Service
 
 MEBIBYTE = 2**20
 BODY = json.dumps(review(pod())).encode()

@@ -8,8 +8,8 @@ from policies.findings import Finding
 from policies.text import quote
 from webhook.admission.context import UNTOUCHED, Answer, Context
 from webhook.admission.review import Review, objects_reader
-from webhook.objects.namespaces import QuotaObject, read_quota
-from webhook.objects.scaling import HpaObject, read_hpa
+from webhook.objects.hpas import HpaObject, read_hpa
+from webhook.objects.quotas import QuotaObject, read_quota
 
 _read_quotas = objects_reader(QuotaObject)
 _read_hpas = objects_reader(HpaObject)

@@ -11,17 +11,18 @@ import msgspec
 
 from policies.decide import Request, injects_in
 from policies.nodes.node import Node
-from webhook import logs
 from webhook.admission.context import UNTOUCHED, Answer, Context
 from webhook.admission.patch import record_patch, value_patch
 from webhook.admission.response import Operation
 from webhook.admission.review import Review, objects_reader
-from webhook.cache.kinds import NODES, PODS
 from webhook.client.api import Api
 from webhook.client.failures import ApiError
 from webhook.metrics.traffic import BindingOutcome
-from webhook.objects.bindings import FIELD_MANAGER, BindingObject, StoredPod, resized_limits
+from webhook.objects.bindings import BindingObject
+from webhook.objects.kinds import NODES, PODS
 from webhook.objects.pods import read_pod
+from webhook.objects.stored_pods import FIELD_MANAGER, StoredPod, resized_limits
+from webhook.runtime import logs
 
 # For all calls of one binding together. The scheduler binds pods side by side, so only this waits.
 DEADLINE_SECONDS = 2

@@ -5,7 +5,6 @@ from time import perf_counter
 import msgspec
 
 from policies.quantity import QuantityError
-from webhook import logs
 from webhook.admission.bounds import SMALL_BODY_BYTES, TooLargeError, check_storable, check_values
 from webhook.admission.context import UNTOUCHED, Context
 from webhook.admission.response import respond
@@ -14,6 +13,7 @@ from webhook.admission.table import WEBHOOKS, Webhook
 from webhook.cache.view import View
 from webhook.client.api import Api
 from webhook.metrics.traffic import Traffic
+from webhook.runtime import logs
 
 # A path, and a review's API group, kind, subresource and operation.
 _RouteKey = tuple[str, str, str, str, str]

@@ -1,11 +1,11 @@
 """The webhooks that answer from the cache alone: those for pods and for workloads."""
 
 from policies.decide import Decision, Request
-from webhook import logs
 from webhook.admission.context import UNTOUCHED, Answer, Context
 from webhook.admission.patch import record_patch, value_patch
 from webhook.admission.review import Review, template_changed
 from webhook.objects.pods import read_pod
+from webhook.runtime import logs
 
 
 async def size_pod(review: Review, body: bytes, context: Context) -> Answer:

@@ -10,11 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from policies.findings import Finding
 from policies.settings import KEYS, SettingsError
-from webhook import __version__
 from webhook.admission.context import UNTOUCHED, Answer, Context
 from webhook.admission.review import Review, objects_reader
-from webhook.cache.kinds import PolicyObject
-from webhook.files.policy import POLICY_NAME, settings_from
+from webhook.files.policy import settings_from
+from webhook.objects.config_maps import POLICY_NAME, PolicyObject
+from webhook.version import __version__
 
 # The chart sets it to the release that the ConfigMap is meant for.
 _VERSION_LABEL = "app.kubernetes.io/version"

@@ -6,7 +6,7 @@ from typing import Literal
 
 from webhook.admission import advice, binding, handlers, policy_check
 from webhook.admission.context import Handler
-from webhook.files.policy import POLICY_NAME
+from webhook.objects.config_maps import POLICY_NAME
 from webhook.objects.pods import WORKLOADS
 
 

@@ -14,9 +14,11 @@ from policies.nodes.index import NodeIndex, index_nodes
 from policies.nodes.node import AUTOSCALER_LABELS, KARPENTER_LABEL, Node, shape_node, wildcard_node
 from policies.nodes.pools import PoolIndex
 from policies.settings import Settings
-from webhook.cache import kinds, namespaces
-from webhook.client.kind import FactT, Kind, WireT
-from webhook.objects.defaults import Defaults
+from webhook.cache import namespaces
+from webhook.objects import kinds
+from webhook.objects.config_maps import PolicyObject
+from webhook.objects.defaulting import Defaults
+from webhook.objects.kind import FactT, Kind, WireT
 from webhook.objects.meta import Key, key_of
 
 
@@ -46,7 +48,7 @@ class Inventory:
             self._pools = None
 
     @property
-    def policy(self) -> kinds.PolicyObject | None:
+    def policy(self) -> PolicyObject | None:
         return self[kinds.POLICY].get((self.own_namespace, str(kinds.POLICY.name)))
 
     def nodes(self, settings: Settings, others: Iterable[Node] = ()) -> Iterator[Node]:

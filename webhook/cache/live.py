@@ -11,16 +11,16 @@ from msgspec.structs import replace
 
 from policies.nodes.index import NodeIndex
 from policies.nodes.node import Node
-from webhook import clock
-from webhook.cache import kinds
 from webhook.cache.inventory import Inventory
 from webhook.cache.reloading import PolicyReloader
 from webhook.cache.view import View
 from webhook.client.api import Api
 from webhook.client.backoff import woken
-from webhook.client.kind import Kind
 from webhook.client.watch import Watch
+from webhook.objects import kinds
+from webhook.objects.kind import Kind
 from webhook.objects.meta import Key
+from webhook.runtime import clock
 
 # So that replacing the only large node rejects nothing.
 DELETED_NODE_SECONDS = 15 * 60

@@ -8,8 +8,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from policies.cluster import Namespace
-from webhook.cache import kinds
-from webhook.client.kind import Kind
+from webhook.objects import kinds
+from webhook.objects.kind import Kind
 from webhook.objects.meta import Key
 
 KINDS = (kinds.NAMESPACES, kinds.LIMIT_RANGES, kinds.QUOTAS, kinds.HPAS)

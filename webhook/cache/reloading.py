@@ -4,11 +4,11 @@ import asyncio
 from datetime import UTC, datetime
 
 from policies.settings import SettingsError
-from webhook import logs
-from webhook.cache.kinds import PolicyMetadata, PolicyObject
 from webhook.client.api import Api
 from webhook.client.failures import ApiError
-from webhook.files.policy import POLICY_NAME, settings_from
+from webhook.files.policy import settings_from
+from webhook.objects.config_maps import POLICY_NAME, PolicyMetadata, PolicyObject
+from webhook.runtime import logs
 
 # The most that the newer Events API allows, so that any tool can show it.
 _EVENT_MESSAGE_LENGTH = 1024

@@ -10,30 +10,16 @@ from msgspec import Raw, field
 
 from policies.quantity import QuantityError
 from policies.text import quote
-from webhook.cache import kinds
-from webhook.client.kind import Kind, WireT
 from webhook.errors import InputError
 from webhook.files.documents import parse
 from webhook.files.objects import decode, decode_readable, misspelling, objects_in
 from webhook.files.text import read_text, source_name
-from webhook.objects.meta import Metadata, Object, Wire
-from webhook.objects.running import RunningPod
+from webhook.objects import kinds
+from webhook.objects.kind import Kind, WireT
+from webhook.objects.kinds import NOTE, RUNNING_PODS
+from webhook.objects.meta import Metadata, Wire
 
 MAX_MEBIBYTES = 1024
-
-
-class Note(Object):
-    """What `podfit snapshot` knew beyond the objects. Fields may be added but never changed."""
-
-    taken_at: str = ""
-    podfit_namespace: str = ""
-    autoscaler_unknown: bool = False
-    cannot_resize: bool = False  # Kubernetes is too old for podfit to size a pod at binding
-
-
-NOTE = Kind("podfit.io/v1", "Snapshot", "snapshots", Note, lambda note: note)
-# The same objects as `kinds.PODS`, with what more the commands read of them.
-RUNNING_PODS = Kind("v1", "Pod", "pods", RunningPod, lambda pod: pod, namespaced=True)
 
 
 class _Header(Wire):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from policies.cluster import Cluster
 from policies.nodes.node import Node
-from webhook.objects.defaults import Defaults
+from webhook.objects.defaulting import Defaults
 from webhook.objects.meta import Key
 
 

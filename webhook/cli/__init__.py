@@ -1,1 +1,1 @@
-"""One module a command. Results go to stdout, and everything else to stderr."""
+"""The command line: its commands, their options and their output."""

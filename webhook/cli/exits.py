@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 import click
 from click.exceptions import Exit
 
-from webhook.cli.terminal import complain
+from webhook.cli.output.terminal import complain
 from webhook.errors import UserError
 
 FAILED = 2

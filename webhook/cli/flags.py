@@ -11,9 +11,9 @@ import click
 import msgspec
 
 from policies.selectors import Requirement
-from webhook.cache.kinds import DEFAULT_NAMESPACE
 from webhook.cli import options
 from webhook.cli.options import Command
+from webhook.objects.kinds import DEFAULT_NAMESPACE
 from webhook.registration.configurations import Json
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from webhook import __version__
 from webhook.cli.exits import exit_status
+from webhook.version import __version__
 
 # Each is imported only when it runs, so that no command waits for another's libraries.
 _COMMANDS = {
@@ -32,7 +32,10 @@ class _Podfit(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        module = importlib.import_module(f"webhook.cli.{cmd_name.replace('-', '_')}")
+        name = f"webhook.cli.commands.{cmd_name.replace('-', '_')}"
+        module = importlib.import_module(name)
+        if hasattr(module, "__path__"):  # a command that needs a whole folder
+            module = importlib.import_module(f"{name}.command")
         command: click.Command = module.command
         return command
 

@@ -16,14 +16,14 @@ import msgspec
 from msgspec import Raw
 from yarl import URL
 
-from webhook import __version__
 from webhook.client.credentials import log_in
 from webhook.client.failures import ApiError
-from webhook.client.kind import Kind, WireT
 from webhook.client.kubeconfig import read_context
 from webhook.client.responses import FAULTS, refusal, unreachable
 from webhook.client.responses import Status as Status
+from webhook.objects.kind import Kind, WireT
 from webhook.objects.meta import Wire
+from webhook.version import __version__
 
 # Small enough that a page of nodes, image lists and all, is a few megabytes.
 PAGE_SIZE = 250

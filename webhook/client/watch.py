@@ -8,12 +8,12 @@ import msgspec
 from msgspec import Raw
 
 from policies.quantity import QuantityError
-from webhook import clock, logs
 from webhook.client.api import Api, Status, selecting
 from webhook.client.backoff import Backoff
 from webhook.client.failures import ApiError
-from webhook.client.kind import FactT, Kind, WireT
+from webhook.objects.kind import FactT, Kind, WireT
 from webhook.objects.meta import Key, Object, Wire, key_of
+from webhook.runtime import clock, logs
 
 # The API server ends each watch after this long. That is the only heartbeat that it gives.
 WATCH_SECONDS = 20

@@ -8,8 +8,8 @@ from webhook.errors import InputError, UserError
 from webhook.files.documents import Document, parse
 from webhook.files.objects import objects_in
 from webhook.files.text import read_text, source_name
+from webhook.objects.config_maps import POLICY_NAME
 
-POLICY_NAME = "podfit-policy"
 # A ConfigMap holds at most 1 MiB. The rest is for a rendered chart around it.
 _MAX_MEBIBYTES = 4
 

@@ -13,10 +13,11 @@ from policies.modes import MODES, POLICIES
 from policies.nodes.index import NodeIndex
 from policies.nodes.kubelet import reserves_too_little
 from policies.quantity import UNIT, spell
-from webhook import __version__, clock, logs
 from webhook.cache.view import View
 from webhook.client.watch import Watch
 from webhook.metrics.families import counters, gauges
+from webhook.runtime import clock, logs
+from webhook.version import __version__
 
 # More node sizes than any cloud sells. Nodes of rarer sizes are counted as "other".
 MAX_SIZES = 50

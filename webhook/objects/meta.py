@@ -30,3 +30,10 @@ def key_of(wire: Object) -> Key:
 
 def amounts(quantities: Mapping[str, Quantity] | None) -> dict[str, int]:
     return {name: AMOUNTS[quantity] for name, quantity in (quantities or {}).items()}
+
+
+def never_negative(quantities: Quantities | None) -> Quantities:
+    """A LimitRange or a quota may hold negative values. To a pod they are as good as 0."""
+    sound = {k: "0" if str(v).startswith("-") else v for k, v in (quantities or {}).items()}
+    amounts(sound)  # a bad quantity is this object's fault, and not each pod's
+    return sound

@@ -1,4 +1,4 @@
-"""Nodes, what Katalyst says about them, and the resources that they have without listing them."""
+"""Nodes, with what Katalyst says about them."""
 
 import re
 import sys
@@ -62,18 +62,6 @@ class NodeObject(Object):
     status: NodeStatus = field(default_factory=NodeStatus)
 
 
-class NodeResourceObject(Object):
-    metadata: NodeMetadata
-
-
-class DeviceClassSpec(Wire):
-    extended_resource_name: str | None = None
-
-
-class DeviceClassObject(Object):
-    spec: DeviceClassSpec = field(default_factory=DeviceClassSpec)
-
-
 def read_node(node: NodeObject) -> Node | None:
     """None for a node that can hold no pod, such as one whose kubelet has not reported yet."""
     # The scheduler rounds what a node has up to whole units, except for CPU.
@@ -115,14 +103,6 @@ def read_node(node: NodeObject) -> Node | None:
         overcommit=_overcommit(katalyst),
         offers_head_room=offers_head_room,
     )
-
-
-def read_managers(resource: NodeResourceObject) -> tuple[bool, bool] | None:
-    """Whether the node's CPU manager and memory manager are on, if either is."""
-    katalyst = resource.metadata.annotations or Katalyst()
-    cpu = katalyst.overcommit_cpu_manager == "static"
-    memory = katalyst.overcommit_memory_manager == "Static"
-    return (cpu, memory) if cpu or memory else None
 
 
 @lru_cache(maxsize=256)

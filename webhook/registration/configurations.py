@@ -7,12 +7,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from webhook.admission.table import BIND, MUTATE_POD, VALIDATE_POD, WEBHOOKS, Rule, Webhook
-from webhook.client.kind import Kind
-from webhook.objects.meta import Object, Wire
+from webhook.objects.kind import Kind
+from webhook.objects.kinds import MUTATING
+from webhook.objects.webhook_configurations import NAME, NAMESPACE_ANNOTATION
 
-NAME = "podfit"
-# Tells the command line where podfit, and so its ConfigMap, lives.
-NAMESPACE_ANNOTATION = "podfit.io/namespace"
 # Lists the selector terms that podfit wrote, so that an upgrade can tell them from a platform's.
 OWN_TERMS_ANNOTATION = "podfit.io/selector"
 
@@ -28,32 +26,6 @@ _NEEDS_SIZING = """
 """
 
 Json = dict[str, Any]
-
-
-class ClientConfig(Wire):
-    ca_bundle: bytes = b""
-
-
-class Entry(Wire):
-    client_config: ClientConfig
-
-
-class Configuration(Object):
-    webhooks: list[Entry] | None = None
-
-
-MUTATING, VALIDATING = CONFIGURATIONS = [
-    Kind(
-        "admissionregistration.k8s.io/v1",
-        kind,
-        f"{kind.lower()}s",
-        Configuration,
-        lambda each: each,
-        NAME,
-        optional=True,
-    )
-    for kind in ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
-]
 
 
 @dataclass

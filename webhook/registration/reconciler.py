@@ -5,18 +5,19 @@ from functools import partial
 from typing import Any
 
 from certs.context import Identity, ReloadingContext
-from webhook import logs
 from webhook.client.api import Api
 from webhook.client.backoff import Backoff, woken
 from webhook.client.failures import ApiError
-from webhook.client.kind import Kind
 from webhook.client.watch import Watch
 from webhook.errors import UserError
+from webhook.objects.kind import Kind
+from webhook.objects.kinds import CONFIGURATIONS, SECRET
+from webhook.objects.webhook_configurations import Configuration
 from webhook.registration import writing
-from webhook.registration.configurations import CONFIGURATIONS, Configuration, Registration
+from webhook.registration.configurations import Registration
 from webhook.registration.identities import Files, IdentitySource, OutOfDateError, trusting_too
-from webhook.registration.secret import SECRET
 from webhook.registration.writing import Trust
+from webhook.runtime import logs
 
 # The wait for every API server to take up a new caBundle, before a certificate depends on it.
 _SPREAD_SECONDS = 1

@@ -13,28 +13,14 @@ import msgspec
 
 from certs import rotation
 from certs.rotation import Stored
-from webhook import logs
 from webhook.client.api import Api
 from webhook.client.failures import ApiError
-from webhook.client.kind import Kind
-from webhook.objects.meta import Object
+from webhook.objects.kinds import SECRET
+from webhook.objects.secrets import SecretObject
 from webhook.registration.identities import SelfIssued
+from webhook.runtime import logs
 
 _SILENCE_SECONDS = 30
-
-SECRET = Kind(
-    "v1",
-    "Secret",
-    "secrets",
-    Object,
-    lambda secret: secret.metadata.resource_version,
-    name="podfit-tls",
-    optional=True,
-)
-
-
-class SecretObject(Object):
-    data: dict[str, bytes] | None = None
 
 
 @dataclass

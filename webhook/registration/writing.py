@@ -10,10 +10,11 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from webhook import logs
 from webhook.client.api import Api
-from webhook.client.kind import Kind
-from webhook.registration.configurations import NAME, Configuration, Json, Registration
+from webhook.objects.kind import Kind
+from webhook.objects.webhook_configurations import NAME, Configuration
+from webhook.registration.configurations import Json, Registration
+from webhook.runtime import logs
 
 # Takes the caBundle that is published, and returns the one that should be.
 Trust = Callable[[bytes], bytes]

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.builders import config_map, review
 from tests.support.offline import Cluster
-from webhook import __version__
+from webhook.version import __version__
 
 WRONG = {"podfit.limit.floor": "1GB"}
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.support.builders import container, hpa, limit_range, node, pod, quota, review, workload
 from tests.support.offline import Cluster
 from tests.support.programs import DATA, eventually
-from webhook import logs
+from webhook.runtime import logs
 
 CLUSTER = Cluster(node("16Gi", "n1", labels={"kubernetes.io/os": "linux"}))
 UNTOUCHED = {"uid": review(pod())["request"]["uid"], "allowed": True}

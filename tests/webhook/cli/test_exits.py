@@ -45,7 +45,7 @@ def test_a_closed_pipe_ends_it_quietly():
 
 
 def test_a_crash_gives_2(monkeypatch):
-    monkeypatch.setattr("webhook.cli.policy.given_policy", lambda _: 1 / 0)
+    monkeypatch.setattr("webhook.cli.commands.policy.given_policy", lambda _: 1 / 0)
 
     done = podfit("policy", "a.yaml")
 

@@ -10,9 +10,9 @@ from yarl import URL
 
 from tests.support.command import write
 from tests.support.kubeconfigs import client, plugin
-from webhook.cache.kinds import NODES
 from webhook.client.failures import ApiError
 from webhook.client.proxy import proxy_for
+from webhook.objects.kinds import NODES
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""One module or folder a command. Results go to stdout, and everything else to stderr."""

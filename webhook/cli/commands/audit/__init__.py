@@ -1,0 +1,1 @@
+"""`podfit audit`: the counts that it gathers, and their text and JSON."""

@@ -1,0 +1,72 @@
+"""A survey as JSON."""
+
+from policies.pod import Pod
+from webhook.cli.commands.audit.audit import Survey
+from webhook.cli.commands.audit.tallies import Concern, Owner, Tally
+from webhook.cli.commands.audit.wording import about_quota, messages, pod_counts
+from webhook.cli.output.containers import by_container, container_json, in_bytes
+
+
+def as_json(survey: Survey) -> object:
+    counts = {"pods": survey.pods, "exempt": survey.exempt, **pod_counts(survey)}
+    return {
+        "pods": survey.pods.total(),
+        "exempt": survey.exempt.total(),
+        "namespaces": [
+            {"name": name, **{key: each[name] for key, each in counts.items()}}
+            for name in sorted(survey.pods)
+        ],
+        **{
+            str(concern): [_tally_json(concern, *each) for each in sorted(workloads.items())]
+            for concern, workloads in survey.concerns.items()
+        },
+        "quotas": [
+            {
+                "namespace": quota.namespace,
+                "name": quota.name,
+                "allowed": in_bytes(quota.allowed),
+                "used": in_bytes(quota.used),
+                "usedByPodfit": in_bytes(quota.by_podfit),
+                "message": about_quota(quota),
+            }
+            for quota in survey.quotas.used_up()
+        ],
+        "sizes": [
+            {
+                "size": in_bytes(total.size),
+                "nodes": total.nodes,
+                "free": in_bytes(total.free),
+                "added": in_bytes(total.added),
+                "overfullNodes": total.overfull,
+            }
+            for total in survey.nodes.by_size()
+        ],
+        "addedUnscheduled": in_bytes(survey.nodes.added_unscheduled),
+    }
+
+
+def _tally_json(concern: Concern, owner: Owner, tally: Tally) -> object:
+    report = {
+        **dict(zip(("namespace", "kind", "name"), owner, strict=True)),
+        "pods": tally.pods,
+        "example": tally.example,
+        "messages": list(messages(concern, tally)),
+    }
+    if tally.first:
+        report["containers"] = container_json(Pod([new for _, new in tally.first]))
+        report["written"] = container_json(Pod([old for old, _ in tally.first]))
+    if len(tally.changes) > len(tally.first):
+        report["ranges"] = [
+            {
+                "name": group[0][1].name,
+                "request": _range([new.request for _, new in group]),
+                "limit": _range([new.limit for _, new in group]),
+            }
+            for group in by_container(tally.changes)
+        ]
+    return report
+
+
+def _range(amounts: list[int | None]) -> object:
+    known = [each for each in amounts if each is not None]
+    return {"min": in_bytes(min(known)), "max": in_bytes(max(known))} if known else None

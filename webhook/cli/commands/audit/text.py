@@ -1,0 +1,76 @@
+"""A survey as text."""
+
+from collections.abc import Iterator
+
+from policies.quantity import MIB, round_down, show
+from policies.text import count
+from webhook.cli.commands.audit.audit import Survey
+from webhook.cli.commands.audit.totals import NodeTotals
+from webhook.cli.commands.audit.wording import WORDING, about_quota, messages, pod_counts
+from webhook.cli.output.containers import change_rows
+from webhook.cli.output.terminal import paint, paragraph, table
+
+
+def table_lines(survey: Survey) -> Iterator[str]:
+    counts = pod_counts(survey)
+    columns = {wording.column: counts[c] for c, wording in WORDING.items() if wording.column}
+    columns = {"PODS": survey.pods, **columns, "EXEMPT": survey.exempt}
+    rows = [(name, *(str(each[name]) for each in columns.values())) for name in sorted(survey.pods)]
+    yield from (*table([("NAMESPACE", *columns), *rows]), "")
+
+    used_up = survey.quotas.used_up()
+    if used_up:
+        yield paint("Quota used up by podfit's limits", "red", bold=True)
+        for quota in used_up:
+            yield "  " + paint(f"ResourceQuota {quota.namespace}/{quota.name}", bold=True)
+            yield from paragraph(about_quota(quota), 4)
+        yield ""
+    for concern, wording in WORDING.items():
+        if workloads := survey.concerns[concern]:
+            yield paint(wording.heading, wording.colour, bold=True)
+            for (namespace, kind, name), tally in sorted(workloads.items()):
+                title = paint(f"{kind} {namespace}/{name}", bold=True)
+                yield f"  {title}  {count(tally.pods, 'pod')}"
+                yield from table(change_rows(tally.changes), indent=4)
+                for message in messages(concern, tally):
+                    yield from paragraph(message, 4)
+            yield ""
+    yield from _added_requests(survey.nodes)
+
+    totals = [f"{counts[c].total()} {wording.counted}" for c, wording in WORDING.items()]
+    yield from paragraph(
+        f"{count(survey.pods.total(), 'pod')}: {', '.join(totals)}, "
+        f"{survey.exempt.total()} exempt; {count(len(used_up), 'quota')} used up"
+    )
+
+
+def _added_requests(nodes: NodeTotals) -> Iterator[str]:
+    totals = nodes.by_size()
+    yield paint("Added requests against free memory", bold=True)
+    rows = [
+        (
+            show(t.size),
+            str(t.nodes),
+            show(round_down(t.free, MIB)),
+            _signed(t.added),
+            str(t.overfull),
+        )
+        for t in totals
+    ]
+    if nodes.added_unscheduled:
+        rows.append(("no node yet", "", "", _signed(nodes.added_unscheduled), ""))
+    yield from table([("NODE SIZE", "NODES", "FREE", "ADDED", "NODES OVERFULL"), *rows], indent=2)
+    for total in totals:
+        if total.added > total.free:
+            excess = show(total.added - total.free)
+            warning = (
+                f"! the pods on {show(total.size)} nodes would request {excess} "
+                "more than is free there, so some could be stranded in Pending. "
+                "Lower the default request, or add nodes."
+            )
+            yield from paragraph(warning, 2, "red")
+    yield ""
+
+
+def _signed(memory: int) -> str:
+    return f"-{show(-memory)}" if memory < 0 else show(memory)

@@ -1,0 +1,1 @@
+"""`podfit demo`, with its sample cluster and pods."""

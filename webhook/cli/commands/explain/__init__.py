@@ -1,0 +1,1 @@
+"""`podfit explain`: advice on one pod, and its text and JSON."""

@@ -1,0 +1,91 @@
+"""`podfit explain`: why a pod has its limits, and why it was killed or still waits."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote as percent_encode
+
+import click
+import msgspec
+
+from policies.nodes.free_capacity import Vacancy
+from policies.text import quote
+from webhook.cache.reader import NO_WORKING_SETS, ClusterReader, readable
+from webhook.cache.snapshot import Snapshot
+from webhook.cli import options
+from webhook.cli.commands.explain import formats
+from webhook.cli.output.terminal import show_json, show_lines
+from webhook.client.failures import ApiError
+from webhook.errors import UserError
+from webhook.objects import kinds
+from webhook.objects.kind import Kind, WireT
+from webhook.objects.kinds import RUNNING_PODS
+from webhook.running.facts import Account, account_for
+from webhook.runtime.console import note
+
+
+@click.command()
+@click.argument("pod")
+@click.option(
+    "-n",
+    "--namespace",
+    type=options.namespace_name,
+    metavar="NAME",
+    help="The pod's namespace; by default, as for kubectl.",
+)
+@options.output("table", "json")
+@options.cluster
+def command(pod: str, namespace: str | None, output: str, **where: Any) -> None:
+    """Show why a pod has its memory limits, and why it was killed or is still Pending.
+
+    \b
+    Examples:
+      podfit explain web-7d9f-x2k4q -n shop
+      podfit explain db-0 -n shop --snapshot cluster.json
+
+    Exit status: 0, or 2 if the pod cannot be read.
+    """
+    name = pod.removeprefix("pod/").removeprefix("pods/")  # as `kubectl get -o name` prints it
+    if not name.strip(".") or "/" in name:
+        raise click.UsageError("give a pod's name alone, and its namespace with -n")
+    account = asyncio.run(_explain(ClusterReader(**where), name, namespace))
+    if output == "json":
+        show_json(formats.as_json(account))
+    else:
+        show_lines(formats.table_lines(account))
+
+
+async def _explain(reader: ClusterReader, name: str, namespace: str | None) -> Account:
+    async with reader:
+        namespace = namespace or reader.source.default_namespace
+        wire = await _one(reader, RUNNING_PODS, namespace, name)
+        if wire is None:
+            raise UserError(f"there is no pod {quote(name)} in namespace {quote(namespace)}")
+        pod = readable(wire)
+        await reader.load(*kinds.DECISIVE)
+        cluster = reader.cluster()
+        usage = None
+        with suppress(ApiError):
+            usage = await _one(reader, kinds.POD_USAGE, namespace, name)
+        loads = None if pod.node_name else await reader.loads()
+    if usage is None and wire.status and wire.status.phase == "Running":
+        note(NO_WORKING_SETS)
+    return account_for(
+        wire,
+        pod,
+        reader.inventory[kinds.NODES].get(("", pod.node_name)),
+        (usage and kinds.POD_USAGE.read(usage)) or {},
+        cluster,
+        reader.inventory.defaults(),
+        Vacancy(cluster.index, loads) if loads else None,
+    )
+
+
+async def _one(
+    reader: ClusterReader, kind: Kind[WireT, Any], namespace: str, name: str
+) -> WireT | None:
+    if isinstance(reader.source, Snapshot):
+        found = reader.objects(kind, namespace)
+        return await anext((each async for each in found if each.metadata.name == name), None)
+    body = await reader.source.get(f"{kind.path(namespace)}/{percent_encode(name, safe='')}")
+    return msgspec.json.decode(body, type=kind.wire) if body else None

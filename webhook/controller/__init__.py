@@ -1,0 +1,1 @@
+"""The process that watches pods, which the webhook server never does."""

@@ -1,0 +1,47 @@
+"""The controller's metrics, computed at each scrape."""
+
+from collections.abc import Iterator
+
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from policies.quantity import UNIT
+from webhook.controller.head_room.controller import Controller
+from webhook.metrics.families import counters, gauges
+
+
+class HeadRoomMetrics(Collector):
+    def __init__(self, controller: Controller) -> None:
+        self._controller = controller
+
+    def collect(self) -> Iterator[Metric]:
+        ledger = self._controller.ledger
+        nodes = {name: node for (_, name), node in ledger.nodes.items()}
+        # A node that is down has no sample either, but that is another alert's business.
+        measured = [ledger.is_measured(name) for name, node in nodes.items() if node.ready]
+        yield gauges(
+            "podfit_head_room_nodes",
+            "Ready nodes, by whether their memory use was sampled in the last 3 minutes.",
+            ["measured"],
+            [([each], measured.count(each)) for each in (True, False)],
+        )
+        yield gauges(
+            "podfit_head_room_bytes",
+            "Head room on all nodes together.",
+            ["state"],
+            [
+                (["offered"], sum(node.offer or 0 for node in nodes.values()) // UNIT),
+                (["booked"], sum(map(ledger.booked, nodes)) // UNIT),
+            ],
+        )
+        yield GaugeMetricFamily(
+            "podfit_head_room_paused",
+            "1 while no offer is written, because nodes, pods or the policy cannot be read.",
+            self._controller.paused,
+        )
+        yield counters(
+            "podfit_head_room_writes_total",
+            "Writes of a node's offer.",
+            ["result"],
+            [([result], number) for result, number in self._controller.writes.items()],
+        )

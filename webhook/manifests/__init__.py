@@ -1,0 +1,1 @@
+"""Finding the workloads in files, folders, charts and kustomizations."""

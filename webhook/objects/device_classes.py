@@ -1,0 +1,13 @@
+"""DeviceClasses, which supply resources that nodes do not list."""
+
+from msgspec import field
+
+from webhook.objects.meta import Object, Wire
+
+
+class DeviceClassSpec(Wire):
+    extended_resource_name: str | None = None
+
+
+class DeviceClassObject(Object):
+    spec: DeviceClassSpec = field(default_factory=DeviceClassSpec)

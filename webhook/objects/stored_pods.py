@@ -1,0 +1,89 @@
+"""A stored pod as the commands read it: with who set its values, and how it ended."""
+
+import re
+from typing import Literal
+
+import msgspec
+from msgspec import Raw, field
+
+from policies.pod import Container
+from webhook.objects.meta import Wire
+from webhook.objects.pods import (
+    ContainerStatus,
+    Named,
+    PodMetadata,
+    PodObject,
+    PodStatus,
+    Termination,
+)
+
+FIELD_MANAGER = "podfit"
+# The API server lists here the defaults that it took from a LimitRange.
+LIMIT_RANGER_ANNOTATION = "kubernetes.io/limit-ranger"
+
+Part = Literal["request", "limit"]
+
+
+class ManagedFields(Wire):
+    manager: str = ""
+    subresource: str = ""
+    fields_v1: Raw = Raw(b"{}")
+
+
+class StoredMetadata(PodMetadata):
+    uid: str = ""
+    deletion_timestamp: str | None = None
+    managed_fields: list[ManagedFields] | None = None
+
+
+class StoredPod(PodObject):
+    metadata: StoredMetadata = field(default_factory=StoredMetadata)
+
+
+def resized_limits(pod: StoredPod) -> dict[str, bool]:
+    """For each container whose memory limit was set by a resize, whether podfit made that resize.
+
+    A resize cannot write podfit's record. So if a binding fails after one, only this tells.
+    """
+    found: dict[str, bool] = {}
+    for entry in pod.metadata.managed_fields or ():
+        if entry.subresource != "resize":
+            continue
+        spec = msgspec.json.decode(entry.fields_v1).get("f:spec", {})
+        for key, fields in (
+            spec.get("f:containers", {}) | spec.get("f:initContainers", {})
+        ).items():
+            if "f:memory" in fields.get("f:resources", {}).get("f:limits", {}):
+                name = msgspec.json.decode(key.removeprefix("k:"), type=Named).name
+                found[name] = found.get(name, True) and entry.manager == FIELD_MANAGER
+    return found
+
+
+class RunningStatus(PodStatus):
+    reason: str = ""  # such as "Evicted"
+
+
+class RunningPod(StoredPod):
+    status: RunningStatus | None = None
+
+
+def status_of(pod: RunningPod, container: str) -> ContainerStatus:
+    status = pod.status or RunningStatus()
+    statuses = (*(status.init_container_statuses or ()), *(status.container_statuses or ()))
+    return next((each for each in statuses if each.name == container), ContainerStatus(container))
+
+
+def last_oom_kill(status: ContainerStatus) -> Termination | None:
+    """Kubernetes keeps only a container's present state and the one before it."""
+    for state in (status.state, status.last_state):
+        if state and state.terminated and state.terminated.reason == "OOMKilled":
+            return state.terminated
+    return None
+
+
+def is_from_limit_range(pod: RunningPod, container: Container, part: Part) -> bool:
+    listed = (pod.metadata.annotations or {}).get(LIMIT_RANGER_ANNOTATION, "")
+    # An entry reads like "cpu, memory request for init container setup".
+    ending = f" {part} for {'' if container.role == 'app' else 'init '}container {container.name}"
+    entries = listed.split("; ")
+    return any(each.endswith(ending) and re.search(r"(^| )memory[, ]", each) for each in entries)

@@ -1,0 +1,1 @@
+"""What is known of a pod that is already in the cluster."""

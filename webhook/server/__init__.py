@@ -1,0 +1,1 @@
+"""A replica of the webhook server: its life from start-up to draining, and its HTTP requests."""
