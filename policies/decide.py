@@ -103,7 +103,9 @@ def decide(request: Request, cluster: Cluster, observe: Observer = lambda *_: No
 
     if step != "size":
         raised = raised_by(request.old_pod, pod) if request.old_pod else None
-        case = Case(pod, place(pod, cluster.index, effective.stand_in), cluster, effective, raised)
+        case = Case(
+            pod, place(pod, cluster.index, effective.node_memory), cluster, effective, raised
+        )
         for name, rule in RULES.items():
             rejects = False
             if violation := rule(case):
@@ -113,7 +115,7 @@ def decide(request: Request, cluster: Cluster, observe: Observer = lambda *_: No
                 rejects = finding.rejects
                 allowed = allowed and not rejects
             observe(name, rejects)
-        if pod.head_room and not (cluster.index.offering_head_room | cluster.index.wildcards):
+        if pod.head_room and not (cluster.index.offering_head_room | cluster.index.hypothetical):
             findings.append(_NO_HEAD_ROOM)
 
     return Decision(request.pod if step == "advise" else pod, findings, allowed, None, derivations)

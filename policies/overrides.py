@@ -28,7 +28,7 @@ class Effective(Struct, frozen=True, gc=False):
     mode: Mode
     request: int
     limit_max: int | None
-    stand_in: int | None  # the size of a node that will be started for this pod
+    node_memory: int | None  # the size of a node that will be started for this pod
     namespace: Namespace
     ignored: tuple[Finding, ...]
 
@@ -77,17 +77,17 @@ def resolve(pod: Pod, namespace_name: str, cluster: Cluster) -> Effective:
     if MODE_LABEL in pod.labels or MODE_LABEL in pod.annotations:
         ignored += (_MODE_ON_A_POD,)
 
-    stand_in = None
+    node_memory = None
     if NODE_MEMORY_ANNOTATION in pod.annotations:
         try:
-            stand_in = parsing.read_size(pod.annotations[NODE_MEMORY_ANNOTATION])
+            node_memory = parsing.read_size(pod.annotations[NODE_MEMORY_ANNOTATION])
         except ValueError as error:
             message = f"annotation {NODE_MEMORY_ANNOTATION} is ignored: {error}."
             ignored += (Finding("override", message),)
 
     request = settings.request if namespace.request is None else namespace.request
     limit_max = namespace.limit_max or settings.limit_max
-    return Effective(settings, policy, mode, request, limit_max, stand_in, namespace, ignored)
+    return Effective(settings, policy, mode, request, limit_max, node_memory, namespace, ignored)
 
 
 def _own_policy(

@@ -20,4 +20,4 @@ class Case(Struct, frozen=True, gc=False):
 class Violation(Struct, frozen=True, gc=False):
     message: str
     container: str | None = None  # the first one concerned
-    doubt: str | None = None  # why podfit cannot be sure, and so must not reject
+    uncertainty: str | None = None  # why podfit cannot be sure, and so must not reject

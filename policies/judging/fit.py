@@ -4,9 +4,9 @@ from msgspec.structs import replace
 
 from policies.judging import wording
 from policies.judging.case import Case, Violation
-from policies.judging.warn_only import doubt_about_nodes, no_bound
+from policies.judging.warn_only import no_bound, unknown_nodes
 from policies.nodes.placement import Placement, ruled_out
-from policies.nodes.pools import Offer
+from policies.nodes.pools import PoolNode
 from policies.pod import HEAD_ROOM, memory_demand
 from policies.quantity import show
 from policies.text import count, listing, quote
@@ -28,45 +28,45 @@ def fit(case: Case) -> Violation | None:
         return None
 
     case = replace(case, placement=placement)
-    if offer := case.cluster.pools.fitting(pod, memory, cpu):
-        return _beyond_all_seen(case, offer, memory, cpu)
+    if pool_node := case.cluster.pools.fitting(pod, memory, cpu):
+        return _beyond_all_seen(case, pool_node, memory, cpu)
     problems = _shortfalls(case, memory, cpu)
     if not problems:
         return _no_eligible_node(case)
     remedy = "Lower the request." if pod.node_name else "Lower the request or select larger nodes."
-    return Violation(f"{'; '.join(problems)}. {remedy}", _greediest(case), doubt_about_nodes(case))
+    return Violation(f"{'; '.join(problems)}. {remedy}", _greediest(case), unknown_nodes(case))
 
 
-def _beyond_all_seen(case: Case, offer: Offer, memory: int, cpu: int) -> Violation | None:
+def _beyond_all_seen(case: Case, pool_node: PoolNode, memory: int, cpu: int) -> Violation | None:
     """An ordinary scale-up is no news. But a pool with no bound vouches only for familiar sizes."""
     seen = case.cluster.index
-    if offer.size.cause:
+    if pool_node.size.cause:
         return None
     if not seen.allocatable.at_least(memory):
-        asked, doubt = _asked(case, memory), no_bound(offer, "memory")
-    elif not offer.cpu.cause and not seen.cpu.offering(cpu, 0):
-        asked, doubt = wording.cpus(cpu), no_bound(offer, "CPU")
+        asked, uncertainty = _asked(case, memory), no_bound(pool_node, "memory")
+    elif not pool_node.cpu.cause and not seen.cpu.offering(cpu, 0):
+        asked, uncertainty = wording.cpus(cpu), no_bound(pool_node, "CPU")
     else:
         return None
     message = f"pod requests {asked}, more than any known node could give it."
-    return Violation(message, _greediest(case), doubt)
+    return Violation(message, _greediest(case), uncertainty)
 
 
 def _shortfalls(case: Case, memory: int, cpu: int) -> list[str]:
     """What the eligible nodes and the serving pools lack; nothing, if there are none."""
     pod, placement, pools = case.pod, case.placement, case.cluster.pools
     problems = []
-    offer, nodes = pools.largest(pod, cpu), placement.with_cpu
-    if not offer and not nodes:
-        offer, nodes = pools.largest(pod), placement.eligible
-        if not offer and not nodes:
+    pool_node, nodes = pools.largest(pod, cpu), placement.with_cpu
+    if not pool_node and not nodes:
+        pool_node, nodes = pools.largest(pod), placement.eligible
+        if not pool_node and not nodes:
             return []
         lacking = "its node cannot" if pod.node_name else "no node it can use can"
         problems.append(f"pod requests {wording.cpus(cpu)}, but {lacking} give it that many")
-        if offer:
+        if pool_node:
             problems.append(
-                f"NodePool {quote(offer.pool.name)} allows at most "
-                f"{wording.cpus(offer.cpu.amount)}, by {offer.cpu.cause}"
+                f"NodePool {quote(pool_node.pool.name)} allows at most "
+                f"{wording.cpus(pool_node.cpu.amount)}, by {pool_node.cpu.cause}"
             )
 
     limits = []
@@ -74,8 +74,8 @@ def _shortfalls(case: Case, memory: int, cpu: int) -> list[str]:
         node = placement.index.allocatable.top(nodes)
         narrowed = f" with {wording.cpus(cpu)}" if nodes != placement.eligible else ""
         limits.append((node, wording.largest_node(case, node, nodes, narrowed)))
-    if offer:
-        limits.append((offer.memory, wording.largest_of_pool(offer)))
+    if pool_node:
+        limits.append((pool_node.memory, wording.largest_of_pool(pool_node)))
     if all(memory > node.allocatable for node, _ in limits):
         have = ", and ".join(f"{name} has {wording.allocatable(node)}" for node, name in limits)
         problems.append(f"pod requests {_asked(case, memory)}, but {have}")
@@ -89,12 +89,12 @@ def _no_eligible_node(case: Case) -> Violation:
         for reason, nodes in ruled_out(case.pod, case.placement.index)
     ]
     message = f"no node is eligible: {listing(reasons, '; ') or 'no nodes are known'}."
-    if cluster.pools.offers and not case.pod.node_name:
+    if cluster.pools.nodes and not case.pod.node_name:
         message += " No NodePool serves it either."
-    knows_nodes = reasons or cluster.pools.offers
+    knows_nodes = reasons or cluster.pools.nodes
     if cluster.settings.unplaceable == "reject" and knows_nodes and not case.raised:
-        return Violation(message, doubt=doubt_about_nodes(case))
-    return Violation(message, doubt="such a node may join later")
+        return Violation(message, uncertainty=unknown_nodes(case))
+    return Violation(message, uncertainty="such a node may join later")
 
 
 def _asked(case: Case, memory: int) -> str:

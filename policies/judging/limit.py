@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from policies.judging import wording
 from policies.judging.case import Case, Violation
 from policies.judging.resize import POD_LEVEL
-from policies.judging.warn_only import doubt_about_nodes, no_bound
+from policies.judging.warn_only import no_bound, unknown_nodes
 from policies.nodes.placement import place
 from policies.pod import Container, PodLevel
 from policies.quantity import show
@@ -30,25 +30,25 @@ def limit(case: Case) -> Violation | None:
     if node := largest_ceiling(case.placement, case.effective):
         named = wording.largest_node(case, node, case.placement.eligible)
         bounds.append((node.ceilings[policy], named))
-    doubt = doubt_about_nodes(case)
-    offer = case.cluster.pools.largest(case.pod)
-    if offer and offer.size.cause:
-        bounds.append((offer.memory.ceilings[policy], wording.largest_of_pool(offer)))
-    elif offer:
-        return _beyond_all_seen(case, no_bound(offer, "memory"))
+    uncertainty = unknown_nodes(case)
+    pool_node = case.cluster.pools.largest(case.pod)
+    if pool_node and pool_node.size.cause:
+        bounds.append((pool_node.memory.ceilings[policy], wording.largest_of_pool(pool_node)))
+    elif pool_node:
+        return _beyond_all_seen(case, no_bound(pool_node, "memory"))
     over = _over(case, max(bounds)[0]) if bounds else ()
     if not over:
         return None
     allow = ", and ".join(f"{name} allows at most {show(ceiling)}" for ceiling, name in bounds)
     remedy = "Lower the limit." if case.pod.node_name else "Lower the limit or select larger nodes."
     message = f"{_limits(over)}, but {allow} under policy {policy}. {remedy}"
-    return Violation(message, _name(over[0]) or None, doubt)
+    return Violation(message, _name(over[0]) or None, uncertainty)
 
 
 def _widened(case: Case) -> Case:
     """The case with every node that a new pod's limits could have been meant for."""
     pod, placement = case.pod, case.placement
-    index, stand_in = case.cluster.index, case.effective.stand_in
+    index, node_memory = case.cluster.index, case.effective.node_memory
     if case.raised:
         return case
     if pod.node_name and placement.eligible:
@@ -64,16 +64,16 @@ def _widened(case: Case) -> Case:
     if not placement.eligible and not case.cluster.pools.largest(pod):
         # A toleration can be added to a stored pod, and nothing would judge its limit then.
         pod = replace(pod, gated=True)
-        return replace(case, pod=pod, placement=place(pod, index, stand_in))
+        return replace(case, pod=pod, placement=place(pod, index, node_memory))
     return case
 
 
-def _beyond_all_seen(case: Case, doubt: str) -> Violation | None:
+def _beyond_all_seen(case: Case, uncertainty: str) -> Violation | None:
     index, policy = case.cluster.index, case.effective.policy
     seen = index.ceilings[policy].top(index.everything).ceilings[policy] if index.nodes else 0
     if over := _over(case, seen):
         message = f"{_limits(over)}, more than any known node allows under policy {policy}."
-        return Violation(message, _name(over[0]) or None, doubt)
+        return Violation(message, _name(over[0]) or None, uncertainty)
     return None
 
 

@@ -10,7 +10,7 @@ from policies.quantity import UNIT, Quantity, show
 from policies.text import quote
 
 
-class Bounds(Struct, frozen=True):
+class Constraint(Struct, frozen=True):
     """What a LimitRange demands of the memory of each container, or of the whole pod."""
 
     type: str
@@ -22,18 +22,18 @@ class Bounds(Struct, frozen=True):
 class LimitRange(Struct, frozen=True):
     default_requests: dict[str, Quantity]
     default_limits: dict[str, Quantity]
-    bounds: list[Bounds]
+    constraints: list[Constraint]
 
     @property
     def caps_memory(self) -> bool:
-        return any(each.max is not None or each.ratio is not None for each in self.bounds)
+        return any(each.max is not None or each.ratio is not None for each in self.constraints)
 
 
 def violations(pod: Pod, limit_ranges: Mapping[str, LimitRange]) -> Iterator[Finding]:
     for name, limit_range in limit_ranges.items():
-        for bounds in limit_range.bounds:
-            for container, request, limit in _holders(pod, bounds):
-                if cause := _violation(bounds, request, limit):
+        for constraint in limit_range.constraints:
+            for container, request, limit in _holders(pod, constraint):
+                if cause := _violation(constraint, request, limit):
                     subject = f"container {quote(container)}" if container else "the pod"
                     message = (
                         "the API server would refuse it: "
@@ -42,8 +42,8 @@ def violations(pod: Pod, limit_ranges: Mapping[str, LimitRange]) -> Iterator[Fin
                     yield Finding("limitrange", message, rejects=True, container=container)
 
 
-def _holders(pod: Pod, bounds: Bounds) -> list[tuple[str | None, int | None, int | None]]:
-    if bounds.type == "Container":
+def _holders(pod: Pod, constraint: Constraint) -> list[tuple[str | None, int | None, int | None]]:
+    if constraint.type == "Container":
         return [(each.name, each.request, each.limit) for each in pod.containers]
 
     def total(own: int | None, amounts: list[int | None]) -> int | None:
@@ -56,17 +56,17 @@ def _holders(pod: Pod, bounds: Bounds) -> list[tuple[str | None, int | None, int
     return [(None, request, total(level.limit, [each.limit for each in pod.containers]))]
 
 
-def _violation(bounds: Bounds, request: int | None, limit: int | None) -> str | None:
+def _violation(constraint: Constraint, request: int | None, limit: int | None) -> str | None:
     has = " and ".join(
         f"no {name}" if amount is None else f"a {name} of {show(amount)}"
         for name, amount in (("request", request), ("limit", limit))
     )
-    if bounds.min is not None and (request is None or request < bounds.min):
-        return f"at least {show(bounds.min)} of memory, but it has {has}"
-    if bounds.max is not None and (limit is None or max(limit, request or 0) > bounds.max):
-        return f"at most {show(bounds.max)} of memory, but it has {has}"
-    if bounds.ratio is not None and (
-        not request or not limit or limit * UNIT > request * bounds.ratio
+    if constraint.min is not None and (request is None or request < constraint.min):
+        return f"at least {show(constraint.min)} of memory, but it has {has}"
+    if constraint.max is not None and (limit is None or max(limit, request or 0) > constraint.max):
+        return f"at most {show(constraint.max)} of memory, but it has {has}"
+    if constraint.ratio is not None and (
+        not request or not limit or limit * UNIT > request * constraint.ratio
     ):
-        return f"a limit of at most {bounds.ratio / UNIT:g} times its request, but it has {has}"
+        return f"a limit of at most {constraint.ratio / UNIT:g} times its request, but it has {has}"
     return None

@@ -2,7 +2,7 @@
 
 from policies.judging.case import Case
 from policies.nodes.nodeset import NodeSet
-from policies.nodes.pools import Offer
+from policies.nodes.pools import PoolNode
 from policies.nodes.reserves import MemoryBreakdown
 from policies.pod import Container, PodLevel
 from policies.quantity import UNIT, show, spell
@@ -19,16 +19,16 @@ def cpus(cpu: int) -> str:
 
 def largest_node(case: Case, node: MemoryBreakdown, among: NodeSet, narrowed: str = "") -> str:
     index = case.placement.index
-    if case.pod.node_name and not index.wildcards:
+    if case.pod.node_name and not index.hypothetical:
         return f"its node {quote(case.pod.node_name)} ({show(node.size)})"
     alike = count((among & index.sizes.get(node.size)).bit_count(), "node")
     return f"the largest node it can use{narrowed} ({show(node.size)}, {alike})"
 
 
-def largest_of_pool(offer: Offer) -> str:
+def largest_of_pool(pool_node: PoolNode) -> str:
     return (
-        f"the largest node that NodePool {quote(offer.pool.name)} can start for it "
-        f"({show(offer.size.amount)}, by {offer.size.cause})"
+        f"the largest node that NodePool {quote(pool_node.pool.name)} can start for it "
+        f"({show(pool_node.size.amount)}, by {pool_node.size.cause})"
     )
 
 

@@ -39,7 +39,7 @@ class Load:
             self.other_resources.update(pod.other_resources)
 
 
-class Vacancy:
+class FreeCapacity:
     """What is still free on each live node."""
 
     def __init__(self, index: NodeIndex, loads: Mapping[str, Load]) -> None:

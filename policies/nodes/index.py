@@ -11,7 +11,7 @@ from operator import attrgetter
 from policies.modes import Policy
 from policies.nodes.cpu import CpuIndex
 from policies.nodes.labels import LabelIndex
-from policies.nodes.node import Memory, Node, wildcard_node
+from policies.nodes.node import Memory, Node, hypothetical_node
 from policies.nodes.nodeset import Groups, Ladder, NodeSet, Ranking
 from policies.nodes.reserves import MemoryBreakdown, breakdown
 from policies.nodes.taints import TaintIndex
@@ -24,8 +24,8 @@ class NodeIndex:
         # DeviceClasses supply these, so a node may have them without listing them.
         self.device_resources = device_resources
         # For pods that bring a node of their own. A cluster that works so has few sizes of them.
-        self.stand_in = lru_cache(maxsize=64)(
-            lambda size: index_nodes([wildcard_node(size)], settings)
+        self.of_one_node = lru_cache(maxsize=64)(
+            lambda size: index_nodes([hypothetical_node(size)], settings)
         )
         self.nodes: list[Node] = []
         self.breakdowns: list[MemoryBreakdown] = []
@@ -46,7 +46,7 @@ class NodeIndex:
         }
         self.everything: NodeSet = 0
         self.live: NodeSet = 0
-        self.wildcards: NodeSet = 0
+        self.hypothetical: NodeSet = 0
         self.virtual: NodeSet = 0
         self.machines: NodeSet = 0  # neither virtual nor Fargate: their size means something
         self.offering_head_room: NodeSet = 0
@@ -78,7 +78,7 @@ class NodeIndex:
         total = len(self.nodes)
         self.everything = (1 << total) - 1
         yield from traits.finish(total)
-        self.live, self.wildcards = traits.get("live"), traits.get("wildcard")
+        self.live, self.hypothetical = traits.get("live"), traits.get("hypothetical")
         self.virtual, self.machines = traits.get("virtual"), traits.get("machine")
         self.offering_head_room = traits.get("head room")
         for part in (self.labels, self.taints, self.sizes, self.cpu):

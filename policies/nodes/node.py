@@ -9,8 +9,8 @@ from policies.nodes.overcommit import Overcommit
 from policies.quantity import GIB, MAX, round_up, spell
 from policies.settings import Shape
 
-# A "deleted" node is kept for a while. A "wildcard" suits every pod, and has only a size.
-Origin = Literal["live", "deleted", "shape", "wildcard"]
+# A "deleted" node is kept for a while. A "hypothetical" one suits every pod, and has only a size.
+Origin = Literal["live", "deleted", "shape", "hypothetical"]
 
 KARPENTER_LABEL = "karpenter.sh/nodepool"
 # Labels that autoscalers put on the nodes that they start: Karpenter before its NodePools, Cast AI,
@@ -79,6 +79,6 @@ def shape_node(shape: Shape) -> Node:
     )
 
 
-def wildcard_node(memory: int) -> Node:
+def hypothetical_node(memory: int) -> Node:
     size = round_up(memory, GIB)
-    return Node(name=f"any-{spell(size)}", memory=Memory(size), cpu=MAX, origin="wildcard")
+    return Node(name=f"any-{spell(size)}", memory=Memory(size), cpu=MAX, origin="hypothetical")

@@ -33,11 +33,11 @@ class Placement(Struct, frozen=True, gc=False):
         return self.with_cpu & self.index.schedulable.at_least(memory)
 
 
-def place(pod: Pod, index: NodeIndex, stand_in: int | None) -> Placement:
-    """Find the eligible nodes. If there are none, a node of `stand_in` memory takes their place."""
-    eligible = _eligible(pod, index, []) | index.wildcards
-    if not eligible and stand_in:
-        index = index.stand_in(stand_in)
+def place(pod: Pod, index: NodeIndex, node_memory: int | None) -> Placement:
+    """Find the eligible nodes. If there are none, a node of `node_memory` memory takes their place."""
+    eligible = _eligible(pod, index, []) | index.hypothetical
+    if not eligible and node_memory:
+        index = index.of_one_node(node_memory)
         eligible = index.everything
     if not pod.cpu:
         return Placement(index, eligible, eligible)
@@ -85,7 +85,7 @@ def listed_resources(pod: Pod, index: NodeIndex) -> list[tuple[str, int]]:
 def ruled_out(pod: Pod, index: NodeIndex) -> list[tuple[str, NodeSet]]:
     """Each thing in the pod that rules nodes out, with the nodes that it is the first to."""
     reasons = []
-    remaining = index.everything ^ index.wildcards
+    remaining = index.everything ^ index.hypothetical
     trail: list[_Step] = []
     _eligible(pod, index, trail)
     for kind, key, left in trail:

@@ -56,17 +56,17 @@ class Pool(Struct, frozen=True):
 _ANY_POOL = Pool("")
 
 
-class Bound(Struct, frozen=True, order=True):
+class UpperBound(Struct, frozen=True, order=True):
     amount: int = MAX
     cause: str = ""  # empty if there is no bound
 
 
-class Offer(Struct, frozen=True):
+class PoolNode(Struct, frozen=True):
     """The largest node that one pool could start for one pod."""
 
     pool: Pool
-    size: Bound
-    cpu: Bound
+    size: UpperBound
+    cpu: UpperBound
     memory: MemoryBreakdown  # of a node of that size
 
 
@@ -76,32 +76,34 @@ class PoolIndex:
     def __init__(self, pools: Iterable[Pool], settings: Settings) -> None:
         self.settings = settings
         # Searches start from the end: with pools that have a bound, and of those with the largest.
-        self.offers = sorted(
-            (self._offer(pool, {}) for pool in pools),
+        self.nodes = sorted(
+            (self._largest_node(pool, {}) for pool in pools),
             key=lambda each: (bool(each.size.cause), each.size.amount, each.pool.name),
         )
-        offers = dict(enumerate(self.offers))
+        pool_nodes = dict(enumerate(self.nodes))
         self._taints = TaintIndex(settings.passing_taints)
         self._pairs: Groups[tuple[str, str]] = Groups()
         self._listing: Groups[str] = Groups()  # the pools that list every value for a key
         self._stating: Groups[str] = Groups()
-        for position, offer in offers.items():
-            self._taints.add(offer.pool.taints, position)
-            for key, allowed in (offer.pool.labels or {}).items():
+        for position, pool_node in pool_nodes.items():
+            self._taints.add(pool_node.pool.taints, position)
+            for key, allowed in (pool_node.pool.labels or {}).items():
                 self._stating.add(key, position)
                 if allowed.only is not None:
                     self._listing.add(key, position)
                     for value in allowed.only:
                         self._pairs.add((key, value), position)
         for part in (self._taints, self._pairs, self._listing, self._stating):
-            deque(part.finish(len(offers)), maxlen=0)
-        self._unknown = node_set([at for at, each in offers.items() if each.pool.labels is None])
-        self._cpu = ladder_of({at: each.cpu.amount for at, each in offers.items()})
-        self._size = ladder_of({at: each.size.amount for at, each in offers.items()})
+            deque(part.finish(len(pool_nodes)), maxlen=0)
+        self._unknown = node_set(
+            [at for at, each in pool_nodes.items() if each.pool.labels is None]
+        )
+        self._cpu = ladder_of({at: each.cpu.amount for at, each in pool_nodes.items()})
+        self._size = ladder_of({at: each.size.amount for at, each in pool_nodes.items()})
 
-    def serving(self, pod: Pod, size: int = 0, cpu: int = 0) -> Iterator[Offer]:
-        """What each pool that serves the pod offers it, leaving out pools that are too small."""
-        if pod.node_name or not self.offers:
+    def serving(self, pod: Pod, size: int = 0, cpu: int = 0) -> Iterator[PoolNode]:
+        """The largest node of each pool that serves the pod, unless the pool is too small."""
+        if pod.node_name or not self.nodes:
             return
         pools = self._size.at_least(size) & self._cpu.at_least(cpu)
         if not pod.gated:
@@ -110,28 +112,32 @@ class PoolIndex:
             if not all(each.is_possible() for each in wanted.values()):
                 continue
             # The pod's own selectors bound every pool alike.
-            own = None if wanted.keys().isdisjoint(_SIZE_LABELS) else self._offer(_ANY_POOL, wanted)
+            own = (
+                None
+                if wanted.keys().isdisjoint(_SIZE_LABELS)
+                else self._largest_node(_ANY_POOL, wanted)
+            )
             if own and (own.size.amount < size or own.cpu.amount < cpu):
                 continue
             for position in positions(pools & self._candidates(wanted)):
-                pool = self.offers[position].pool
+                pool = self.nodes[position].pool
                 if all((pool.allows(key) & each).is_possible() for key, each in wanted.items()):
-                    yield self._offer(pool, wanted) if own else self.offers[position]
+                    yield self._largest_node(pool, wanted) if own else self.nodes[position]
 
-    def fitting(self, pod: Pod, memory: int, cpu: int) -> Offer | None:
-        offers = self._reaching(pod, memory, cpu)
-        return next((each for each in offers if each.memory.allocatable >= memory), None)
+    def fitting(self, pod: Pod, memory: int, cpu: int) -> PoolNode | None:
+        pool_nodes = self._reaching(pod, memory, cpu)
+        return next((each for each in pool_nodes if each.memory.allocatable >= memory), None)
 
-    def largest(self, pod: Pod, cpu: int = 0) -> Offer | None:
+    def largest(self, pod: Pod, cpu: int = 0) -> PoolNode | None:
         largest, size = None, 0
         # Each round asks only for pools above the best so far, and nearly always finds none.
         while larger := next(self._reaching(pod, size, cpu), None):
             largest, size = larger, larger.size.amount + 1
         return largest
 
-    def _reaching(self, pod: Pod, size: int, cpu: int) -> Iterator[Offer]:
-        offers = self.serving(pod, size, cpu)
-        return (each for each in offers if each.size.amount >= size and each.cpu.amount >= cpu)
+    def _reaching(self, pod: Pod, size: int, cpu: int) -> Iterator[PoolNode]:
+        pool_nodes = self.serving(pod, size, cpu)
+        return (each for each in pool_nodes if each.size.amount >= size and each.cpu.amount >= cpu)
 
     def _candidates(self, wanted: _Labels) -> NodeSet:
         pools = -1
@@ -146,26 +152,26 @@ class PoolIndex:
             pools &= suiting
         return pools
 
-    def _offer(self, pool: Pool, wanted: _Labels) -> Offer:
+    def _largest_node(self, pool: Pool, wanted: _Labels) -> PoolNode:
         size = _bound(pool, wanted, MEMORY_LABELS, MIB, "memory", pool.memory_limit)
         cpu = _bound(pool, wanted, _CPU_LABELS, UNIT, "cpu", pool.cpu_limit)
         memory = breakdown(Memory(round_up(size.amount, GIB)), self.settings)
-        return Offer(pool, Bound(memory.size, size.cause), cpu, memory)
+        return PoolNode(pool, UpperBound(memory.size, size.cause), cpu, memory)
 
 
 def _bound(
     pool: Pool, wanted: _Labels, keys: Iterable[str], unit: int, resource: str, limit: int | None
-) -> Bound:
-    bounds = [Bound()]
+) -> UpperBound:
+    bounds = [UpperBound()]
     if limit is not None:
         # `limits` counts a node's estimated capacity, which is less than its size as sold.
         cause = f"its limits.{resource} of {spell(limit)}, plus 10%"
-        bounds.append(Bound(limit * 11 // 10, cause))
+        bounds.append(UpperBound(limit * 11 // 10, cause))
     for key in keys:
         own = pool.allows(key)
         if (most := (own & wanted.get(key, ANY)).greatest()) is not None:
             whose = "its" if most == own.greatest() else "the pod's"
-            bounds.append(Bound(max(0, most) * unit, f"{whose} requirement on {key}"))
+            bounds.append(UpperBound(max(0, most) * unit, f"{whose} requirement on {key}"))
     return min(bounds)
 
 

@@ -28,7 +28,9 @@ def withdraw(sent: Pod, cluster: Cluster, effective: Effective) -> tuple[Pod, li
     written = as_written(sent)
     recorded = recorded_values(sent)
     changed = [c for c in written.containers if c.limit and recorded.get(c.name, (0, 0))[1]]
-    largest = changed and largest_ceiling(place(sent, cluster.index, effective.stand_in), effective)
+    largest = changed and largest_ceiling(
+        place(sent, cluster.index, effective.node_memory), effective
+    )
     if not largest:
         return written, []
     findings = [
@@ -75,7 +77,7 @@ def size(
         default = 0
     requests = filled_in(written.containers, sent.containers, default)
     demand = peak(written.containers, requests) + written.overhead
-    placement = place(written, cluster.index, effective.stand_in)
+    placement = place(written, cluster.index, effective.node_memory)
     findings = []
     # A LimitRange or a quota may need each value that a copy came with.
     needs_values = sent is not written and bool(governed or namespace.limit_ranges)

@@ -62,9 +62,9 @@ def without_defaults(
     written_demand = peak(containers, requests) + written.overhead
     if written_demand == demand:
         return None
-    offer = cluster.pools.largest(written, written.cpu)
-    if offer and not placement.fitting(written_demand):
-        most = offer.memory.requestable  # the pod needs a new node whatever podfit does
+    pool_node = cluster.pools.largest(written, written.cpu)
+    if pool_node and not placement.fitting(written_demand):
+        most = pool_node.memory.requestable  # the pod needs a new node whatever podfit does
     elif placement.with_cpu:
         most = placement.index.requestable.top(placement.with_cpu).requestable
     else:

@@ -27,7 +27,7 @@ def check_answers(server, asked):
 
 def check_alike(peer, asked):
     """Its values are podfit's for a 16Gi node."""
-    cluster = Cluster(wildcards=["16Gi"])
+    cluster = Cluster(hypothetical=["16Gi"])
     for review in asked:
         expected = cluster.admit(review["request"]["object"]).memory
         assert memory_of(peer.patched(review)["request"]["object"]) == expected

@@ -7,7 +7,7 @@ from collections import deque
 import pytest
 
 from policies.nodes.index import NodeIndex, index_nodes
-from policies.nodes.node import wildcard_node
+from policies.nodes.node import hypothetical_node
 from policies.nodes.nodeset import Groups, Ladder, Ranking, ladder_of, node_set, positions
 from policies.quantity import GIB
 from policies.settings import Settings
@@ -49,7 +49,7 @@ def test_a_replaced_index_is_freed_at_once_and_not_by_the_garbage_collector():
     gc.collect()
     gc.disable()
     try:
-        index_nodes([wildcard_node(GIB)], Settings())
+        index_nodes([hypothetical_node(GIB)], Settings())
         gc.set_debug(gc.DEBUG_SAVEALL)
         gc.collect()
         assert not [each for each in gc.garbage if isinstance(each, NodeIndex | Ladder | Groups)]

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import pytest
 
-from policies.nodes.free_capacity import Load, Vacancy
+from policies.nodes.free_capacity import FreeCapacity, Load
 from policies.nodes.overcommit import read_ratio
 from policies.nodes.placement import place
 from policies.pod import pinned_cpu
@@ -51,11 +51,13 @@ def guaranteed(cpu, name="app"):
 )
 def test_room_is_as_katalyst_expects(machine, pinned, requested, make, has_room):
     cluster, thing = overcommitted(*machine), read(pod(make("4")))
-    vacancy = Vacancy(cluster.index, {"a": Load(cpu=requested * 1000, pinned_cpu=pinned * 1000)})
+    free_capacity = FreeCapacity(
+        cluster.index, {"a": Load(cpu=requested * 1000, pinned_cpu=pinned * 1000)}
+    )
 
     placement = place(thing, cluster.index, None)
 
-    assert bool(placement.with_cpu and not vacancy.finding(thing, placement)) == has_room
+    assert bool(placement.with_cpu and not free_capacity.finding(thing, placement)) == has_room
 
 
 @pytest.mark.parametrize(

@@ -153,7 +153,7 @@ def test_a_shape_suits_any_platform_zone_and_disk_that_it_does_not_state():
     assert eligible(cluster, nodeName="a") == ""
 
 
-def test_a_wildcard_node_suits_every_pod():
+def test_a_hypothetical_node_suits_every_pod():
     spec = {"nodeSelector": {"a": "b"}, "nodeName": "elsewhere"}
 
-    assert eligible(Cluster(wildcards=["8Gi"]), container(limits=GPU), **spec) == "any-8Gi"
+    assert eligible(Cluster(hypothetical=["8Gi"]), container(limits=GPU), **spec) == "any-8Gi"

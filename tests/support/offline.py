@@ -83,7 +83,7 @@ class Admitting:
 
 
 class Cluster(Admitting):
-    def __init__(self, *objects, settings=None, wildcards=(), **state):
+    def __init__(self, *objects, settings=None, hypothetical=(), **state):
         inventory = Inventory(kinds.DEFAULT_NAMESPACE)
         for thing in objects:
             name = thing["metadata"]["name"]
@@ -91,9 +91,9 @@ class Cluster(Admitting):
                 if kind.kind == thing["kind"] and kind.name in (None, name):
                     inventory.add(kind, msgspec.json.decode(json.dumps(thing), type=kind.wire))
         settings = settings_from(settings or {})
-        self.index = inventory.index(settings, map(parse, wildcards))
+        self.index = inventory.index(settings, map(parse, hypothetical))
         cluster = msgspec.structs.replace(inventory.cluster(settings, self.index), **state)
-        super().__init__(View(cluster, inventory.defaults(), inventory[kinds.NODES]))
+        super().__init__(View(cluster, inventory.defaulter(), inventory[kinds.NODES]))
 
     def bind(self, stored, node_name, namespace="shop"):
         """Each container's (request, limit) once the pod is bound to that node."""

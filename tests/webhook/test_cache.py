@@ -25,7 +25,7 @@ from webhook.objects import kinds
 from webhook.registration.configurations import Registration
 from webhook.registration.identities import SelfIssued
 from webhook.registration.reconciler import CertificateReconciler
-from webhook.server.replica import Address, InCluster, Service
+from webhook.server.replica import Address, InCluster, Replica
 
 FORTY = pod(container(request="40Gi"))
 SMALL, LARGE = node("16Gi"), node("64Gi")
@@ -54,7 +54,7 @@ async def start(api, aiohttp_server, tmp_path, clock):
             register_delay=0,
             owns_secret=False,
         )
-        async with Service(cache.view, certificates, Address(), cluster) as service:
+        async with Replica(cache.view, certificates, Address(), cluster) as service:
 
             async def started():
                 await asyncio.wait_for(service.start(), 30)

@@ -17,7 +17,7 @@ from webhook.registration.identities import SelfIssued
 from webhook.registration.reconciler import CertificateReconciler
 from webhook.runtime.listener import MAX_CONNECTIONS, Listener
 from webhook.server.admissions import BODY_SECONDS, Admissions
-from webhook.server.replica import Address, Service
+from webhook.server.replica import Address, Replica
 
 MEBIBYTE = 2**20
 BODY = json.dumps(review(pod())).encode()
@@ -164,7 +164,7 @@ async def test_draining_fails_readiness_keeps_answering_and_waits_for_a_handler_
     lifetimes = Lifetimes(timedelta(days=1), timedelta(days=9))
     reconciler = CertificateReconciler(SelfIssued(["127.0.0.1"], lifetimes, None))
     async with (
-        Service(cluster.view, reconciler, Address()) as service,
+        Replica(cluster.view, reconciler, Address()) as service,
         aiohttp.ClientSession() as session,
     ):
         running = asyncio.create_task(service.run(stop, shutdown_delay=5))

@@ -6,7 +6,7 @@ The server does not know a namespace's pods, so these say what to look for. They
 from policies.decide import injects_in
 from policies.findings import Finding
 from policies.text import quote
-from webhook.admission.context import UNTOUCHED, Answer, Context
+from webhook.admission.handler import UNTOUCHED, Answer, Dependencies
 from webhook.admission.review import Review, objects_reader
 from webhook.objects.hpas import HpaObject, read_hpa
 from webhook.objects.quotas import QuotaObject, read_quota
@@ -15,10 +15,10 @@ _read_quotas = objects_reader(QuotaObject)
 _read_hpas = objects_reader(HpaObject)
 
 
-async def advise_quota(review: Review, body: bytes, context: Context) -> Answer:
+async def advise_quota(review: Review, body: bytes, deps: Dependencies) -> Answer:
     quotas = _read_quotas(body)
     is_new = _counts_limits(quotas.object) and not _counts_limits(quotas.old_object)
-    if not is_new or not injects_in(review.namespace, context.view.cluster):
+    if not is_new or not injects_in(review.namespace, deps.view.cluster):
         return UNTOUCHED
     return _warn(
         "this quota counts limits.memory, and pods that podfit has sized here have limits near the "
@@ -29,12 +29,12 @@ async def advise_quota(review: Review, body: bytes, context: Context) -> Answer:
     )
 
 
-async def advise_hpa(review: Review, body: bytes, context: Context) -> Answer:
+async def advise_hpa(review: Review, body: bytes, deps: Dependencies) -> Answer:
     hpas = _read_hpas(body)
     target = read_hpa(hpas.object)
     if not target or (hpas.old_object and read_hpa(hpas.old_object) == target):
         return UNTOUCHED
-    if not injects_in(review.namespace, context.view.cluster):
+    if not injects_in(review.namespace, deps.view.cluster):
         return UNTOUCHED
     return _warn(
         f"if {quote(target.name)} states no memory request, pods that it already has carry "

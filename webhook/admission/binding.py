@@ -11,7 +11,7 @@ import msgspec
 
 from policies.decide import Request, injects_in
 from policies.nodes.node import Node
-from webhook.admission.context import UNTOUCHED, Answer, Context
+from webhook.admission.handler import UNTOUCHED, Answer, Dependencies
 from webhook.admission.patch import record_patch, value_patch
 from webhook.admission.response import Operation
 from webhook.admission.review import Review, objects_reader
@@ -33,16 +33,16 @@ _read_binding = objects_reader(BindingObject)
 _decode_pod = msgspec.json.Decoder(StoredPod).decode
 
 
-async def size_at_binding(review: Review, body: bytes, context: Context) -> Answer:
+async def size_at_binding(review: Review, body: bytes, deps: Dependencies) -> Answer:
     outcome: BindingOutcome = "skipped"
     answer = UNTOUCHED
-    cluster = context.view.cluster
+    cluster = deps.view.cluster
     wanted = cluster.sizes_at_binding and injects_in(review.namespace, cluster)
-    if wanted and context.api and not review.dry_run:
+    if wanted and deps.api and not review.dry_run:
         binding = _read_binding(body).object
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):
-                outcome, answer = await _size(review, binding, context.api, context)
+                outcome, answer = await _size(review, binding, deps.api, deps)
         except (ApiError, TimeoutError, msgspec.DecodeError) as error:
             outcome = "failed"
             logs.warning(
@@ -52,14 +52,14 @@ async def size_at_binding(review: Review, body: bytes, context: Context) -> Answ
                 node=binding.target.name,
                 cause=_cause(error),
             )
-    context.call.traffic.bindings[outcome] += 1
+    deps.call.traffic.bindings[outcome] += 1
     return answer
 
 
 async def _size(
-    review: Review, binding: BindingObject, api: Api, context: Context
+    review: Review, binding: BindingObject, api: Api, deps: Dependencies
 ) -> tuple[BindingOutcome, Answer]:
-    node = await _node(binding.target.name, api, context)
+    node = await _node(binding.target.name, api, deps)
     if node is None or not node.is_machine:
         return "skipped", UNTOUCHED
     path = f"{PODS.path(review.namespace)}/{quote(binding.metadata.name, safe='')}/resize"
@@ -69,7 +69,7 @@ async def _size(
         if stored is None or not _awaits(stored, binding):
             break
         pod = read_pod(stored)
-        decision = context.decide(
+        decision = deps.decide(
             Request("bind", pod, review.namespace, node=node, own_limits=resized_limits(stored))
         )
         answer = Answer(patch=record_patch(review.sent, pod, decision.pod))
@@ -86,9 +86,9 @@ async def _size(
     return "skipped", UNTOUCHED
 
 
-async def _node(name: str, api: Api, context: Context) -> Node | None:
+async def _node(name: str, api: Api, deps: Dependencies) -> Node | None:
     """The scheduler may have heard of a new node before this replica."""
-    view = context.view
+    view = deps.view
     if not view.cluster.stale and (node := view.nodes.get(("", name))):
         return node
     found = await api.get(f"{NODES.path()}/{quote(name, safe='')}") if name else None

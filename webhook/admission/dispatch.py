@@ -6,7 +6,7 @@ import msgspec
 
 from policies.quantity import QuantityError
 from webhook.admission.bounds import SMALL_BODY_BYTES, TooLargeError, check_storable, check_values
-from webhook.admission.context import UNTOUCHED, Context
+from webhook.admission.handler import UNTOUCHED, Dependencies
 from webhook.admission.response import respond
 from webhook.admission.review import BadReviewError, Review, read_review
 from webhook.admission.table import WEBHOOKS, Webhook
@@ -25,14 +25,14 @@ PATHS = {webhook.path: webhook for webhook in reversed(WEBHOOKS)}
 class Dispatcher:
     def __init__(self, view: View, traffic: Traffic, api: Api | None = None) -> None:
         self._traffic = traffic
-        self._routes: dict[_RouteKey, tuple[Webhook, Context]] = {}
+        self._routes: dict[_RouteKey, tuple[Webhook, Dependencies]] = {}
         for webhook in WEBHOOKS:
             for rule in webhook.rules:
                 subresource = rule.resource.partition("/")[2]
                 for operation in rule.operations:
                     call = traffic.call(webhook.name, webhook.type, operation)
                     key = webhook.path, rule.group, rule.kind, subresource, operation
-                    self._routes[key] = webhook, Context(view, api, call)
+                    self._routes[key] = webhook, Dependencies(view, api, call)
 
     async def answer(self, path: str, body: bytes, started: float) -> tuple[int, bytes]:
         """The HTTP status and body. Anything but 200 leaves the pod's fate to `failurePolicy`."""
@@ -49,10 +49,10 @@ class Dispatcher:
         answer, kind, dry_run = UNTOUCHED, review.kind, bool(review.dry_run)
         key = path, kind.group, kind.kind, review.sub_resource, review.operation
         if route := self._routes.get(key):
-            webhook, context = route
-            call = context.call
+            webhook, deps = route
+            call = deps.call
             try:
-                answer = await webhook.handler(review, body, context)
+                answer = await webhook.handler(review, body, deps)
             except (QuantityError, msgspec.ValidationError):
                 # The API server will refuse such an object itself, and says why better.
                 traffic.exemptions["invalid"] += 1

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from policies.findings import Finding
 from policies.settings import KEYS, SettingsError
-from webhook.admission.context import UNTOUCHED, Answer, Context
+from webhook.admission.handler import UNTOUCHED, Answer, Dependencies
 from webhook.admission.review import Review, objects_reader
 from webhook.files.policy import settings_from
 from webhook.objects.config_maps import POLICY_NAME, PolicyObject
@@ -27,9 +27,9 @@ _read_policies = objects_reader(PolicyObject)
 _parser = ThreadPoolExecutor(1)
 
 
-async def check_policy(review: Review, body: bytes, context: Context) -> Answer:
+async def check_policy(review: Review, body: bytes, deps: Dependencies) -> Answer:
     metadata = review.sent.metadata
-    if (review.namespace, metadata.name) != (context.view.cluster.own_namespace, POLICY_NAME):
+    if (review.namespace, metadata.name) != (deps.view.cluster.own_namespace, POLICY_NAME):
         return UNTOUCHED
     policies = _read_policies(body)
     data = policies.object.data or {}

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from webhook.admission import advice, binding, handlers, policy_check
-from webhook.admission.context import Handler
+from webhook.admission import advice, binding, pods, policy_check
+from webhook.admission.handler import Handler
 from webhook.objects.config_maps import POLICY_NAME
 from webhook.objects.pods import WORKLOADS
 
 
 @dataclass(frozen=True)
-class Rule:
+class WebhookRule:
     """Requests that the API server is to send."""
 
     group: str
@@ -26,7 +26,7 @@ class Webhook:
     name: str
     type: Literal["admit", "validate"]  # as the API server's metrics call mutating and validating
     path: str
-    rules: tuple[Rule, ...]
+    rules: tuple[WebhookRule, ...]
     handler: Handler
     side_effects: Literal["None", "NoneOnDryRun"] = "None"
     # None leaves it to the operator. A webhook that can be done without must block nothing.
@@ -43,30 +43,32 @@ MUTATE_POD = Webhook(
     "mutate.podfit.io",
     "admit",
     "/mutate",
-    (Rule("", "Pod", "pods"),),
-    handlers.size_pod,
+    (WebhookRule("", "Pod", "pods"),),
+    pods.size_pod,
     options={"reinvocationPolicy": "IfNeeded"},
 )
 VALIDATE_POD = Webhook(
     "validate.podfit.io",
     "validate",
     "/validate",
-    (Rule("", "Pod", "pods"), Rule("", "Pod", "pods/resize", ("UPDATE",))),
-    handlers.judge_pod,
+    (WebhookRule("", "Pod", "pods"), WebhookRule("", "Pod", "pods/resize", ("UPDATE",))),
+    pods.judge_pod,
 )
 VALIDATE_WORKLOAD = Webhook(
     "workloads.podfit.io",
     "validate",
     "/validate",
-    tuple(Rule(group, kind, f"{kind.lower()}s", _WRITES) for kind, group in WORKLOADS.items()),
-    handlers.advise_workload,
+    tuple(
+        WebhookRule(group, kind, f"{kind.lower()}s", _WRITES) for kind, group in WORKLOADS.items()
+    ),
+    pods.advise_workload,
     failure_policy="Ignore",
 )
 BIND = Webhook(
     "bind.podfit.io",
     "admit",
     "/bind",
-    (Rule("", "Binding", "pods/binding"), Rule("", "Binding", "bindings")),
+    (WebhookRule("", "Binding", "pods/binding"), WebhookRule("", "Binding", "bindings")),
     binding.size_at_binding,
     side_effects="NoneOnDryRun",
     failure_policy="Ignore",
@@ -76,7 +78,7 @@ ADVISE_QUOTA = Webhook(
     "quotas.podfit.io",
     "validate",
     "/validate",
-    (Rule("", "ResourceQuota", "resourcequotas", _WRITES),),
+    (WebhookRule("", "ResourceQuota", "resourcequotas", _WRITES),),
     advice.advise_quota,
     failure_policy="Ignore",
 )
@@ -84,7 +86,11 @@ ADVISE_HPA = Webhook(
     "autoscalers.podfit.io",
     "validate",
     "/validate",
-    (Rule("autoscaling", "HorizontalPodAutoscaler", "horizontalpodautoscalers", _WRITES, "v2"),),
+    (
+        WebhookRule(
+            "autoscaling", "HorizontalPodAutoscaler", "horizontalpodautoscalers", _WRITES, "v2"
+        ),
+    ),
     advice.advise_hpa,
     failure_policy="Ignore",
 )
@@ -92,7 +98,7 @@ CHECK_POLICY = Webhook(
     "policy.podfit.io",
     "validate",
     "/validate",
-    (Rule("", "ConfigMap", "configmaps", _WRITES),),
+    (WebhookRule("", "ConfigMap", "configmaps", _WRITES),),
     policy_check.check_policy,
     failure_policy="Ignore",
     own_namespace=True,

@@ -11,13 +11,19 @@ from msgspec.structs import replace
 
 from policies.cluster import Cluster
 from policies.nodes.index import NodeIndex, index_nodes
-from policies.nodes.node import AUTOSCALER_LABELS, KARPENTER_LABEL, Node, shape_node, wildcard_node
+from policies.nodes.node import (
+    AUTOSCALER_LABELS,
+    KARPENTER_LABEL,
+    Node,
+    hypothetical_node,
+    shape_node,
+)
 from policies.nodes.pools import PoolIndex
 from policies.settings import Settings
 from webhook.cache import namespaces
 from webhook.objects import kinds
 from webhook.objects.config_maps import PolicyObject
-from webhook.objects.defaulting import Defaults
+from webhook.objects.defaulting import PodDefaulter
 from webhook.objects.kind import FactT, Kind, WireT
 from webhook.objects.meta import Key, key_of
 
@@ -68,7 +74,7 @@ class Inventory:
         return set(self[kinds.DEVICE_CLASSES].values())
 
     def index(self, settings: Settings, any_node_sizes: Iterable[int] = ()) -> NodeIndex:
-        nodes = self.nodes(settings, map(wildcard_node, any_node_sizes))
+        nodes = self.nodes(settings, map(hypothetical_node, any_node_sizes))
         return index_nodes(nodes, settings, self.device_resources())
 
     def cluster(self, settings: Settings, index: NodeIndex) -> Cluster:
@@ -90,9 +96,9 @@ class Inventory:
             vm_runtimes={name for (_, name), each in runtimes.items() if each.in_a_vm},
         )
 
-    def defaults(self) -> Defaults:
+    def defaulter(self) -> PodDefaulter:
         runtime_classes = {name: each for (_, name), each in self[kinds.RUNTIME_CLASSES].items()}
-        return Defaults(self._namespaces.current(), runtime_classes)
+        return PodDefaulter(self._namespaces.current(), runtime_classes)
 
     def _has_unreadable_autoscaler(self, index: NodeIndex) -> bool:
         labels = [*AUTOSCALER_LABELS, *([] if self[kinds.NODE_POOLS] else [KARPENTER_LABEL])]

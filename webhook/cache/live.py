@@ -58,7 +58,7 @@ class ClusterCache:
         }
         self.view = View(
             self._inventory.cluster(self._settings, self._index),
-            self._inventory.defaults(),
+            self._inventory.defaulter(),
             self._inventory[kinds.NODES],
         )
         self.ready = asyncio.Event()
@@ -131,8 +131,8 @@ class ClusterCache:
     def _publish(self) -> None:
         nodes = self.watches[kinds.NODES]
         signs = [self.watches[sign] for sign in kinds.AUTOSCALER_SIGNS]
-        # A failed look counts as an autoscaler. When the whole API is away, though, the last
-        # answer stands, just as the node list does, until both are stale.
+        # If podfit cannot read the signs of an autoscaler, it must assume that there is one. When
+        # the whole API is away, though, the last answer stands, as the node list does.
         blind = any(sign.failing and not (sign.confirmed and nodes.failing) for sign in signs)
         restarting = clock.now() - self._autoscaler_gone_at < AUTOSCALER_SECONDS
         self._inventory.autoscaler_suspected = blind or restarting
@@ -143,7 +143,7 @@ class ClusterCache:
             can_resize=self.view.cluster.can_resize,
             settings_unknown=self._settings_unknown,
         )
-        self.view.defaults = self._inventory.defaults()
+        self.view.defaulter = self._inventory.defaulter()
         self.view.policy_valid = self._policy.valid
 
 

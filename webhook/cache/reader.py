@@ -154,7 +154,7 @@ class ClusterReader:
         """All that a server needs, read once."""
         async with self:
             await self.load(*kinds.DECISIVE)
-            return View(self.cluster(), self.inventory.defaults())
+            return View(self.cluster(), self.inventory.defaulter())
 
     async def running_pods(self) -> AsyncIterator[tuple[RunningPod, Pod]]:
         """One at a time, so that memory stays flat."""

@@ -10,9 +10,9 @@ from typing import Any
 import yaml
 
 from webhook.errors import InputError
-from webhook.files.node import Node
 from webhook.files.text import escaped
 from webhook.files.tree import NO_BREAK_SPACE, Reader, RefusedError
+from webhook.files.yaml_node import YamlNode
 
 MAX_MEBIBYTES = 64
 # What a line that the parser stumbles over usually turns out to be.
@@ -32,7 +32,7 @@ Path = Sequence[str | int]
 @dataclass(frozen=True)
 class Document:
     source: str
-    node: Node
+    node: YamlNode
     data: Any
 
     def child(self, *path: str | int) -> "Document":
@@ -48,7 +48,7 @@ class Document:
     def error(self, cause: str, *path: str | int) -> InputError:
         return InputError(self.source, self.line(*path), cause)
 
-    def _deepest(self, path: Path) -> Node:
+    def _deepest(self, path: Path) -> YamlNode:
         node = self.node
         for step in path:
             inner = node.child(step)

@@ -6,8 +6,8 @@ from itertools import chain
 import yaml
 
 from webhook.files.documents import Path
-from webhook.files.node import Node
 from webhook.files.text import escaped
+from webhook.files.yaml_node import YamlNode
 
 Value = str | dict[str, str] | None
 # The tag of a scalar that has none written, so that writing it out again adds none.
@@ -23,12 +23,12 @@ def steps_of(pointer: str) -> Path:
     return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
 
 
-def with_value(node: Node, path: Path, value: Value) -> Node:
+def with_value(node: YamlNode, path: Path, value: Value) -> YamlNode:
     """A copy with the value set, or removed if None. Aliases of what changed keep the old value."""
     return with_values(node, [(path, value)])
 
 
-def with_values(node: Node, changes: Iterable[tuple[Path, Value]]) -> Node:
+def with_values(node: YamlNode, changes: Iterable[tuple[Path, Value]]) -> YamlNode:
     """Like `with_value` for each change in turn, but a long list is copied only once."""
     by_step: dict[str, list[tuple[Path, Value]]] = {}
     for (first, *rest), value in changes:
@@ -37,7 +37,7 @@ def with_values(node: Node, changes: Iterable[tuple[Path, Value]]) -> Node:
         items = list(node.children)
         for step, inner in by_step.items():
             items[int(step)] = with_values(items[int(step)], inner)
-        return Node([], node.line, node.style, node.tag, tuple(items))
+        return YamlNode([], node.line, node.style, node.tag, tuple(items))
 
     pairs = dict(node.entries())
     for step, inner in by_step.items():
@@ -51,10 +51,10 @@ def with_values(node: Node, changes: Iterable[tuple[Path, Value]]) -> Node:
         else:
             pairs.pop(step, None)
     in_brackets = bool(node.children and node.style)
-    return Node({}, node.line, in_brackets, None, tuple(chain.from_iterable(pairs.values())))
+    return YamlNode({}, node.line, in_brackets, None, tuple(chain.from_iterable(pairs.values())))
 
 
-def to_yaml(nodes: Iterable[Node]) -> str:
+def to_yaml(nodes: Iterable[YamlNode]) -> str:
     documents = (_for_pyyaml(node, {}) for node in nodes)
     unfolded = 2**30
     text = yaml.serialize_all(
@@ -63,14 +63,14 @@ def to_yaml(nodes: Iterable[Node]) -> str:
     return escaped(text)
 
 
-def _node(value: Value) -> Node:
+def _node(value: Value) -> YamlNode:
     if isinstance(value, dict):
-        return Node({}, children=tuple(map(_node, chain.from_iterable(value.items()))))
+        return YamlNode({}, children=tuple(map(_node, chain.from_iterable(value.items()))))
     is_a_word = value is None or (value.isalnum() and not value.isdigit())
-    return Node(value, style=None if is_a_word else '"')
+    return YamlNode(value, style=None if is_a_word else '"')
 
 
-def _for_pyyaml(node: Node, made: dict[Node, yaml.Node]) -> yaml.Node:
+def _for_pyyaml(node: YamlNode, made: dict[YamlNode, yaml.Node]) -> yaml.Node:
     """A node that occurs twice becomes one object, which PyYAML then writes as an alias."""
     if node in made:
         return made[node]

@@ -13,7 +13,7 @@ import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
 from policies.text import quote
-from webhook.files.node import Node
+from webhook.files.yaml_node import YamlNode
 
 MAX_DEPTH = 200
 # In one document. A `kubectl get -o yaml` of 64 MiB stays below this.
@@ -47,9 +47,9 @@ class Reader:
         self._budget = len(text) * MAX_EXPANSION + EXPANSION_ALLOWANCE
         self._values = self._deepest = 0
         # Each anchor's node, size and height; or None while that node is still being read.
-        self._anchors: dict[str, tuple[Node, int, int] | None] = {}
+        self._anchors: dict[str, tuple[YamlNode, int, int] | None] = {}
 
-    def documents(self) -> Iterator[Node]:
+    def documents(self) -> Iterator[YamlNode]:
         while event := self._next_event():
             if type(event) is yaml.DocumentStartEvent:
                 self._anchors.clear()
@@ -60,7 +60,7 @@ class Reader:
                     raise RefusedError(node.line, NO_BREAK_SPACE)
                 yield node
 
-    def _read(self, event: Any, key: str | None, depth: int) -> Node:
+    def _read(self, event: Any, key: str | None, depth: int) -> YamlNode:
         """The node that begins with this event. `key` is the one that it stands under."""
         line = event.start_mark.line + 1
         self._values += 1
@@ -74,14 +74,14 @@ class Reader:
             text = event.value
             self._budget -= len(text) + 1
             is_null = not event.style and text in _NULLS and key is not _IS_A_KEY
-            return Node(None if is_null else text, line, event.style, event.tag)
+            return YamlNode(None if is_null else text, line, event.style, event.tag)
 
         if depth > self._deepest:
             self._deepest = depth
             if depth >= MAX_DEPTH:
                 raise RefusedError(line, _TOO_DEEP)
         self._budget -= 1
-        children: list[Node] = []
+        children: list[YamlNode] = []
         data: Any
         if type(event) is MappingStartEvent:
             data = self._read_mapping(children, key, depth + 1)
@@ -89,9 +89,9 @@ class Reader:
             while type(inner := self._next_event()) is not SequenceEndEvent:
                 children.append(self._read(inner, "", depth + 1))
             data = [child.data for child in children]
-        return Node(data, line, event.flow_style, event.tag, tuple(children))
+        return YamlNode(data, line, event.flow_style, event.tag, tuple(children))
 
-    def _anchor(self, event: Any, key: str | None, depth: int) -> Node:
+    def _anchor(self, event: Any, key: str | None, depth: int) -> YamlNode:
         name, event.anchor = event.anchor, None
         budget, deepest = self._budget, self._deepest
         self._anchors[name], self._deepest = None, depth - 1
@@ -100,7 +100,7 @@ class Reader:
         self._deepest = max(deepest, self._deepest)
         return node
 
-    def _alias(self, event: Any, depth: int) -> Node:
+    def _alias(self, event: Any, depth: int) -> YamlNode:
         line = event.start_mark.line + 1
         if event.anchor not in self._anchors:
             raise RefusedError(line, f"no anchor {quote(event.anchor)} comes before this alias")
@@ -117,7 +117,9 @@ class Reader:
             )
         return node
 
-    def _read_mapping(self, children: list[Node], name: str | None, depth: int) -> dict[str, Any]:
+    def _read_mapping(
+        self, children: list[YamlNode], name: str | None, depth: int
+    ) -> dict[str, Any]:
         data: dict[str, Any] = {}
         inherited: dict[str, Any] = {}
         while type(event := self._next_event()) is not MappingEndEvent:

@@ -10,9 +10,9 @@ from typing import Any
 from webhook.errors import InputError
 from webhook.files import documents
 from webhook.files.documents import Document, parse
-from webhook.files.node import Node
 from webhook.files.objects import decode_readable, dotted, misspelling, objects_in
 from webhook.files.text import STDIN, read_text, source_name
+from webhook.files.yaml_node import YamlNode
 from webhook.manifests import kustomize, workloads
 from webhook.manifests.folders import Folders, Unchecked
 from webhook.manifests.workloads import Workload
@@ -21,7 +21,7 @@ from webhook.objects.kind import Kind
 from webhook.objects.meta import Object
 from webhook.runtime.console import progress
 
-_CONTEXT = {kind.kind: kind for kind in kinds.CONTEXT}
+_RELATED = {kind.kind: kind for kind in kinds.IN_MANIFESTS}
 # A size that starts like a number, unlike a placeholder such as ${MEMORY} or a policy's "?*".
 _MISTYPED = re.compile(r'"[\d.+-].*" is (not a Kubernetes quantity|negative)')
 
@@ -40,8 +40,8 @@ class Manifests:
         folders = Folders(paths, built, exclude)
         self.errors, self.unchecked = folders.errors, list(folders.unchecked.values())
         self.workloads: list[Workload] = []
-        self.context: list[tuple[Kind[Any, Any], Object]] = []
-        self.documents: list[Node] = []
+        self.related: list[tuple[Kind[Any, Any], Object]] = []
+        self.documents: list[YamlNode] = []
         # For each workload: which of the documents holds its object, and where in it.
         self.places: dict[Workload, tuple[int, documents.Path]] = {}
         # For generated text: each line from which on it stems from another file, or from none.
@@ -90,13 +90,13 @@ class Manifests:
         for group, kind, each, path in objects_in(document):
             found: list[Workload] = []
             try:
-                if fault := misspelling(group, kind, (*workloads.BUILT_IN, *_CONTEXT)):
+                if fault := misspelling(group, kind, (*workloads.BUILT_IN, *_RELATED)):
                     raise each.error(fault, "kind")
                 if workload := workloads.built_in(group, kind, each):
                     found.append(workload)
-                elif kind in _CONTEXT and group == _CONTEXT[kind].group:
-                    known = _CONTEXT[kind]
-                    self.context.append((known, decode_readable(each, known.wire, known.read)))
+                elif kind in _RELATED and group == _RELATED[kind].group:
+                    known = _RELATED[kind]
+                    self.related.append((known, decode_readable(each, known.wire, known.read)))
                 elif kind:
                     found += self._custom(kind, workloads.with_parameters(each))
             except InputError as error:

@@ -70,7 +70,7 @@ class State(Collector):
         yield GaugeMetricFamily(
             "podfit_autoscaler_detected",
             "1 while a node autoscaler is taken to be present.",
-            cluster.autoscaler or bool(cluster.pools.offers),
+            cluster.autoscaler or bool(cluster.pools.nodes),
         )
         yield gauges(
             "podfit_certificate_expiration_timestamp_seconds",

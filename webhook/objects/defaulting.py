@@ -12,7 +12,7 @@ from webhook.objects.pods import ContainerSpec, PodObject, Resources, Spec, read
 from webhook.objects.runtime_classes import RuntimeClass
 
 
-class Defaults(Struct, frozen=True):
+class PodDefaulter(Struct, frozen=True):
     namespaces: Mapping[str, Namespace] = {}
     runtime_classes: Mapping[str, RuntimeClass] = {}
 

@@ -156,9 +156,9 @@ MUTATING, VALIDATING = CONFIGURATIONS = [
 
 AUTOSCALER_SIGNS: tuple[Kind[Any, Any], ...] = (NODE_POOLS, AUTOSCALER_STATUS)
 # What a manifest can bring along to change the decision for the pods beside it.
-CONTEXT: tuple[Kind[Any, Any], ...] = (NAMESPACES, LIMIT_RANGES, QUOTAS, HPAS, RUNTIME_CLASSES)
+IN_MANIFESTS: tuple[Kind[Any, Any], ...] = (NAMESPACES, LIMIT_RANGES, QUOTAS, HPAS, RUNTIME_CLASSES)
 # What the node index is built from.
 INDEXED: tuple[Kind[Any, Any], ...] = (POLICY, NODES, NODE_RESOURCES, DEVICE_CLASSES)
 # All that a decision needs.
-DECISIVE: tuple[Kind[Any, Any], ...] = (*INDEXED, *CONTEXT, *AUTOSCALER_SIGNS)
+DECISIVE: tuple[Kind[Any, Any], ...] = (*INDEXED, *IN_MANIFESTS, *AUTOSCALER_SIGNS)
 EVERY: tuple[Kind[Any, Any], ...] = (*DECISIVE, PODS, NODE_USAGE, POD_USAGE)

@@ -2,7 +2,7 @@
 
 from msgspec import field
 
-from policies.judging.limit_ranges import Bounds, LimitRange
+from policies.judging.limit_ranges import Constraint, LimitRange
 from webhook.objects.meta import Object, Quantities, Wire, amounts, never_negative
 
 
@@ -26,7 +26,7 @@ class LimitRangeObject(Object):
 def read_limit_range(limit_range: LimitRangeObject) -> LimitRange:
     requests: Quantities = {}
     limits: Quantities = {}
-    bounds = []
+    constraints = []
     for item in limit_range.spec.limits or ():
         least, most, ratio = map(never_negative, (item.min, item.max, item.max_limit_request_ratio))
         if item.type == "Container":
@@ -36,5 +36,5 @@ def read_limit_range(limit_range: LimitRangeObject) -> LimitRange:
             requests |= least | default | never_negative(item.default_request)
         if item.type in ("Container", "Pod"):
             memory = (amounts(each).get("memory") for each in (least, most, ratio))
-            bounds.append(Bounds(item.type, *memory))
-    return LimitRange(requests, limits, bounds)
+            constraints.append(Constraint(item.type, *memory))
+    return LimitRange(requests, limits, constraints)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from webhook.admission.table import BIND, MUTATE_POD, VALIDATE_POD, WEBHOOKS, Rule, Webhook
+from webhook.admission.table import BIND, MUTATE_POD, VALIDATE_POD, WEBHOOKS, Webhook, WebhookRule
 from webhook.objects.kind import Kind
 from webhook.objects.kinds import MUTATING
 from webhook.objects.webhook_configurations import NAME, NAMESPACE_ANNOTATION
@@ -110,7 +110,7 @@ class Registration:
         return {"service": service, **trust}
 
 
-def _rule(rule: Rule) -> Json:
+def _rule(rule: WebhookRule) -> Json:
     return {
         "apiGroups": [rule.group],
         "apiVersions": [rule.version],

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from policies.cluster import Cluster
 from policies.decide import Exemption, Request, decide
-from policies.nodes.free_capacity import Vacancy
+from policies.nodes.free_capacity import FreeCapacity
 from policies.nodes.node import Node
 from policies.nodes.placement import place
 from policies.nodes.reserves import MemoryBreakdown, breakdown
@@ -17,7 +17,7 @@ from policies.pod import Container, Pod
 from policies.sizing.derivation import Derivation
 from policies.sizing.requests import is_scaled_on_memory
 from webhook.cli.output.reasons import about_nodes, about_pools
-from webhook.objects.defaulting import Defaults
+from webhook.objects.defaulting import PodDefaulter
 from webhook.objects.pods import Termination
 from webhook.objects.stored_pods import (
     Part,
@@ -71,14 +71,14 @@ def account_for(
     node: Node | None,
     working_sets: Mapping[str, int],
     cluster: Cluster,
-    defaults: Defaults,
-    vacancy: Vacancy | None,
+    defaulter: PodDefaulter,
+    free_capacity: FreeCapacity | None,
 ) -> Account:
     namespace = wire.metadata.namespace
     effective = resolve(pod, namespace, cluster)
     written, resized = without_podfit(wire, pod), resized_limits(wire)
     strict = enforcing(cluster)
-    creation = replace(creation_of(wire, written, defaults), explain=True)
+    creation = replace(creation_of(wire, written, defaulter), explain=True)
     afresh = created_and_bound(creation, node, strict)
     # A binding sizes the limits beside the requests that the pod has, whatever the default is now.
     binding = Request("bind", pod, namespace, node=node, own_limits=resized, explain=True)
@@ -120,18 +120,18 @@ def account_for(
         breakdown(node.memory, cluster.settings) if node and node.is_machine else None,
         is_scaled_on_memory(pod, effective.namespace),
         containers,
-        () if pod.node_name else list(_placement(pod, cluster, vacancy)),
+        () if pod.node_name else list(_placement(pod, cluster, free_capacity)),
         [each.message for each in afresh.findings],
     )
 
 
-def _placement(pod: Pod, cluster: Cluster, vacancy: Vacancy | None) -> Iterator[str]:
+def _placement(pod: Pod, cluster: Cluster, free_capacity: FreeCapacity | None) -> Iterator[str]:
     placement = place(pod, cluster.index, None)
     if pod.gated:
         yield "it has a scheduling gate, so the scheduler leaves it alone until that is removed"
     yield from about_nodes(pod, cluster.index, placement)
     yield from about_pools(pod, cluster.pools)
-    if vacancy and (full := vacancy.finding(pod, placement)):
+    if free_capacity and (full := free_capacity.finding(pod, placement)):
         yield full.message
     elif placement.eligible:
         yield (

@@ -10,7 +10,7 @@ from policies.decide import DAEMONSET_CONTROLLERS, KUBELET_PREFIX, Decision, Req
 from policies.nodes.node import Node
 from policies.pod import SIZED_ANNOTATION, Container, Pod
 from policies.sizing.withdrawal import as_written
-from webhook.objects.defaulting import Defaults
+from webhook.objects.defaulting import PodDefaulter
 from webhook.objects.pods import ContainerSpec, Resources
 from webhook.objects.stored_pods import RunningPod, resized_limits
 
@@ -35,7 +35,7 @@ def without_podfit(wire: RunningPod, pod: Pod) -> Pod:
     return as_written(pod, resized) if resized or SIZED_ANNOTATION in pod.annotations else pod
 
 
-def creation_of(wire: RunningPod, written: Pod, defaults: Defaults) -> Request:
+def creation_of(wire: RunningPod, written: Pod, defaulter: PodDefaulter) -> Request:
     """The request that would create a stored pod again, from what its author wrote."""
     by_name = {each.name: each for each in written.containers}
     spec = replace(
@@ -46,7 +46,7 @@ def creation_of(wire: RunningPod, written: Pod, defaults: Defaults) -> Request:
     )
     metadata = replace(wire.metadata, annotations=written.annotations)
     fresh = replace(wire, metadata=metadata, spec=spec)
-    request = defaults.request_for("preview", "Pod", fresh, wire.metadata.namespace or "default")
+    request = defaulter.request_for("preview", "Pod", fresh, wire.metadata.namespace or "default")
     return replace(request, username=_CREATORS.get(written.owner_kind, ""))
 
 

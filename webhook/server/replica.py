@@ -60,7 +60,7 @@ def registry_for(traffic: Traffic, state: State) -> CollectorRegistry:
     return registry
 
 
-class Service:
+class Replica:
     def __init__(
         self,
         view: View,

@@ -23,7 +23,7 @@ from webhook.registration.identities import Files, SelfIssued
 from webhook.registration.reconciler import CertificateReconciler
 from webhook.registration.secret import SharedSecret
 from webhook.runtime import logs
-from webhook.server.replica import Address, InCluster, Service
+from webhook.server.replica import Address, InCluster, Replica
 
 _PORT = click.IntRange(0, 65535)
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -145,14 +145,14 @@ async def _serve(given: Flags, registration: Registration) -> None:
     async with AsyncExitStack() as stack:
         if given.snapshot is None:
             api = await stack.enter_async_context(Api(given.kubeconfig, given.context))
-            service = _in_cluster(api, given, registration)
+            replica = _in_cluster(api, given, registration)
         else:
-            service = await _from_files(given, registration)
-        async with service:
-            await service.run(stop, given.shutdown_delay.total_seconds())
+            replica = await _from_files(given, registration)
+        async with replica:
+            await replica.run(stop, given.shutdown_delay.total_seconds())
 
 
-def _in_cluster(api: Api, given: Flags, registration: Registration) -> Service:
+def _in_cluster(api: Api, given: Flags, registration: Registration) -> Replica:
     cache = ClusterCache(api, registration.namespace, policy_required=given.require_policy)
     own = SharedSecret(
         registration.host_names, given.lifetimes, given.client_ca, api, registration.namespace
@@ -165,10 +165,10 @@ def _in_cluster(api: Api, given: Flags, registration: Registration) -> Service:
         register_delay=given.register_delay.total_seconds(),
         owns_secret=not given.tls_cert,
     )
-    return Service(cache.view, CertificateReconciler(given.files() or own), given.address, cluster)
+    return Replica(cache.view, CertificateReconciler(given.files() or own), given.address, cluster)
 
 
-async def _from_files(given: Flags, registration: Registration) -> Service:
+async def _from_files(given: Flags, registration: Registration) -> Replica:
     # The default may give way to where the snapshot says that podfit lives.
     namespace = (
         None if registration.namespace == kinds.DEFAULT_NAMESPACE else registration.namespace
@@ -177,4 +177,4 @@ async def _from_files(given: Flags, registration: Registration) -> Service:
         snapshot=given.snapshot, policy_file=given.policy, podfit_namespace=namespace
     )
     own = SelfIssued((*_LOOPBACK, *registration.host_names), given.lifetimes, given.client_ca)
-    return Service(await reader.view(), CertificateReconciler(given.files() or own), given.address)
+    return Replica(await reader.view(), CertificateReconciler(given.files() or own), given.address)

@@ -9,7 +9,7 @@ from policies.judging.warn_only import no_bound
 from policies.nodes.index import NodeIndex
 from policies.nodes.nodeset import NodeSet, positions
 from policies.nodes.placement import Placement, ruled_out
-from policies.nodes.pools import Offer, PoolIndex
+from policies.nodes.pools import PoolIndex, PoolNode
 from policies.nodes.reserves import MemoryBreakdown
 from policies.pod import Pod, memory_demand
 from policies.quantity import show, spell
@@ -55,30 +55,30 @@ def about_nodes(pod: Pod, known: NodeIndex, placement: Placement) -> Iterator[st
 def about_pools(pod: Pod, pools: PoolIndex) -> Iterator[str]:
     if pod.node_name:
         return
-    # A pool can make one offer for each of the pod's affinity terms. Its largest counts.
-    offers = sorted(pools.serving(pod), key=lambda offer: offer.size.amount)
-    serving = {offer.pool.name: offer for offer in offers}
-    if others := [each.pool.name for each in pools.offers if each.pool.name not in serving]:
+    # A pool can have one largest node for each of the pod's affinity terms. Its largest counts.
+    pool_nodes = sorted(pools.serving(pod), key=lambda pool_node: pool_node.size.amount)
+    serving = {pool_node.pool.name: pool_node for pool_node in pool_nodes}
+    if others := [each.pool.name for each in pools.nodes if each.pool.name not in serving]:
         yield f"ruled out by labels or taints: {_some('NodePool', len(others), others)}"
-    largest = sorted(serving.values(), key=lambda offer: -offer.size.amount)
-    for offer in largest[:_NAMES_SHOWN]:
-        yield _about_offer(offer, pod)
-    if smaller := [offer.pool.name for offer in largest[_NAMES_SHOWN:]]:
+    largest = sorted(serving.values(), key=lambda pool_node: -pool_node.size.amount)
+    for pool_node in largest[:_NAMES_SHOWN]:
+        yield _about_pool(pool_node, pod)
+    if smaller := [pool_node.pool.name for pool_node in largest[_NAMES_SHOWN:]]:
         yield f"serving it too, with no larger nodes: {_some('NodePool', len(smaller), smaller)}"
 
 
-def _about_offer(offer: Offer, pod: Pod) -> str:
-    if offer.cpu.amount < pod.cpu:
+def _about_pool(pool_node: PoolNode, pod: Pod) -> str:
+    if pool_node.cpu.amount < pod.cpu:
         return (
-            f"too little CPU: NodePool {quote(offer.pool.name)} allows at most "
-            f"{wording.cpus(offer.cpu.amount)}, by {offer.cpu.cause}"
+            f"too little CPU: NodePool {quote(pool_node.pool.name)} allows at most "
+            f"{wording.cpus(pool_node.cpu.amount)}, by {pool_node.cpu.cause}"
         )
-    if not offer.size.cause:
-        return f"may fit: {no_bound(offer, 'memory')}"
-    fits = offer.memory.allocatable >= memory_demand(pod)
+    if not pool_node.size.cause:
+        return f"may fit: {no_bound(pool_node, 'memory')}"
+    fits = pool_node.memory.allocatable >= memory_demand(pod)
     return (
         f"{'fits' if fits else 'too little computed allocatable'}: "
-        f"{wording.largest_of_pool(offer)} has {show(offer.memory.allocatable)}"
+        f"{wording.largest_of_pool(pool_node)} has {show(pool_node.memory.allocatable)}"
     )
 
 

@@ -15,7 +15,7 @@ from webhook.cli.commands.audit.tallies import Concern, Excess, Owner, Tally, ow
 from webhook.cli.commands.audit.totals import NodeTotals, QuotaTotals
 from webhook.cli.output.containers import Change
 from webhook.cli.output.reasons import WHY_REQUEST_0, gets_request_0
-from webhook.objects.defaulting import Defaults
+from webhook.objects.defaulting import PodDefaulter
 from webhook.objects.stored_pods import RunningPod
 from webhook.running.recreation import created_and_bound, creation_of, enforcing, without_podfit
 
@@ -25,10 +25,10 @@ _OLD_DEFAULT = (
 )
 
 
-class Survey:
-    def __init__(self, cluster: Cluster, defaults: Defaults) -> None:
+class Audit:
+    def __init__(self, cluster: Cluster, defaulter: PodDefaulter) -> None:
         self._cluster = enforcing(cluster)
-        self._defaults = defaults
+        self._defaulter = defaulter
         index = cluster.index
         self._nodes = {index.nodes[at].name: index.nodes[at] for at in positions(index.live)}
         self._breakdowns = {
@@ -46,7 +46,7 @@ class Survey:
 
     def judge(self, wire: RunningPod, running: Pod, working_sets: Mapping[str, int]) -> None:
         written = without_podfit(wire, running)
-        request = creation_of(wire, written, self._defaults)
+        request = creation_of(wire, written, self._defaulter)
         effective = resolve(running, request.namespace, self._cluster)
         decision = created_and_bound(request, self._nodes.get(running.node_name), self._cluster)
         self.pods[request.namespace] += 1

@@ -7,7 +7,7 @@ import click
 
 from webhook.cache.reader import NO_WORKING_SETS, ClusterReader
 from webhook.cli import options
-from webhook.cli.commands.audit.audit import Survey
+from webhook.cli.commands.audit.audit import Audit
 from webhook.cli.commands.audit.report import as_json
 from webhook.cli.commands.audit.text import table_lines
 from webhook.cli.output.terminal import show_json, show_lines
@@ -38,27 +38,27 @@ def command(ctx: click.Context, /, output: str, namespaces: tuple[str, ...], **w
 
     Exit status: 0 if all would be admitted, 1 if a pod would be rejected, 2 for bad input.
     """
-    survey = asyncio.run(_survey(ClusterReader(**where), namespaces))
+    audit = asyncio.run(_audit(ClusterReader(**where), namespaces))
     if output == "json":
-        show_json(as_json(survey))
+        show_json(as_json(audit))
     else:
-        show_lines(table_lines(survey))
-    if not survey.pods:
+        show_lines(table_lines(audit))
+    if not audit.pods:
         note("found no running pod to judge")
-    elif not survey.measured:
+    elif not audit.measured:
         note(NO_WORKING_SETS)
-    ctx.exit(int(bool(survey.concerns["rejected"])))
+    ctx.exit(int(bool(audit.concerns["rejected"])))
 
 
-async def _survey(reader: ClusterReader, namespaces: tuple[str, ...]) -> Survey:
+async def _audit(reader: ClusterReader, namespaces: tuple[str, ...]) -> Audit:
     async with reader:
         await reader.load(*kinds.DECISIVE)
-        survey = Survey(reader.cluster(), reader.inventory.defaults())
+        audit = Audit(reader.cluster(), reader.inventory.defaulter())
         # metrics.k8s.io sends a list in one piece, which is huge for a whole cluster. Pods arrive
         # sorted by namespace, so only the current namespace's working sets are fetched and held.
         current, usage = None, {}
         async for wire, pod in reader.running_pods():
-            survey.count_in(pod)
+            audit.count_in(pod)
             namespace = wire.metadata.namespace
             if namespaces and namespace not in namespaces:
                 continue
@@ -68,5 +68,5 @@ async def _survey(reader: ClusterReader, namespaces: tuple[str, ...]) -> Survey:
                     each.metadata.name: kinds.POD_USAGE.read(each)
                     async for each in reader.objects(kinds.POD_USAGE, namespace)
                 }
-            survey.judge(wire, pod, usage.get(wire.metadata.name) or {})
-    return survey
+            audit.judge(wire, pod, usage.get(wire.metadata.name) or {})
+    return audit

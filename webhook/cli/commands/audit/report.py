@@ -1,24 +1,24 @@
-"""A survey as JSON."""
+"""An audit as JSON."""
 
 from policies.pod import Pod
-from webhook.cli.commands.audit.audit import Survey
+from webhook.cli.commands.audit.audit import Audit
 from webhook.cli.commands.audit.tallies import Concern, Owner, Tally
 from webhook.cli.commands.audit.wording import about_quota, messages, pod_counts
 from webhook.cli.output.containers import by_container, container_json, in_bytes
 
 
-def as_json(survey: Survey) -> object:
-    counts = {"pods": survey.pods, "exempt": survey.exempt, **pod_counts(survey)}
+def as_json(audit: Audit) -> object:
+    counts = {"pods": audit.pods, "exempt": audit.exempt, **pod_counts(audit)}
     return {
-        "pods": survey.pods.total(),
-        "exempt": survey.exempt.total(),
+        "pods": audit.pods.total(),
+        "exempt": audit.exempt.total(),
         "namespaces": [
             {"name": name, **{key: each[name] for key, each in counts.items()}}
-            for name in sorted(survey.pods)
+            for name in sorted(audit.pods)
         ],
         **{
             str(concern): [_tally_json(concern, *each) for each in sorted(workloads.items())]
-            for concern, workloads in survey.concerns.items()
+            for concern, workloads in audit.concerns.items()
         },
         "quotas": [
             {
@@ -29,7 +29,7 @@ def as_json(survey: Survey) -> object:
                 "usedByPodfit": in_bytes(quota.by_podfit),
                 "message": about_quota(quota),
             }
-            for quota in survey.quotas.used_up()
+            for quota in audit.quotas.used_up()
         ],
         "sizes": [
             {
@@ -39,9 +39,9 @@ def as_json(survey: Survey) -> object:
                 "added": in_bytes(total.added),
                 "overfullNodes": total.overfull,
             }
-            for total in survey.nodes.by_size()
+            for total in audit.nodes.by_size()
         ],
-        "addedUnscheduled": in_bytes(survey.nodes.added_unscheduled),
+        "addedUnscheduled": in_bytes(audit.nodes.added_unscheduled),
     }
 
 

@@ -1,24 +1,24 @@
-"""A survey as text."""
+"""An audit as text."""
 
 from collections.abc import Iterator
 
 from policies.quantity import MIB, round_down, show
 from policies.text import count
-from webhook.cli.commands.audit.audit import Survey
+from webhook.cli.commands.audit.audit import Audit
 from webhook.cli.commands.audit.totals import NodeTotals
 from webhook.cli.commands.audit.wording import WORDING, about_quota, messages, pod_counts
 from webhook.cli.output.containers import change_rows
 from webhook.cli.output.terminal import paint, paragraph, table
 
 
-def table_lines(survey: Survey) -> Iterator[str]:
-    counts = pod_counts(survey)
+def table_lines(audit: Audit) -> Iterator[str]:
+    counts = pod_counts(audit)
     columns = {wording.column: counts[c] for c, wording in WORDING.items() if wording.column}
-    columns = {"PODS": survey.pods, **columns, "EXEMPT": survey.exempt}
-    rows = [(name, *(str(each[name]) for each in columns.values())) for name in sorted(survey.pods)]
+    columns = {"PODS": audit.pods, **columns, "EXEMPT": audit.exempt}
+    rows = [(name, *(str(each[name]) for each in columns.values())) for name in sorted(audit.pods)]
     yield from (*table([("NAMESPACE", *columns), *rows]), "")
 
-    used_up = survey.quotas.used_up()
+    used_up = audit.quotas.used_up()
     if used_up:
         yield paint("Quota used up by podfit's limits", "red", bold=True)
         for quota in used_up:
@@ -26,7 +26,7 @@ def table_lines(survey: Survey) -> Iterator[str]:
             yield from paragraph(about_quota(quota), 4)
         yield ""
     for concern, wording in WORDING.items():
-        if workloads := survey.concerns[concern]:
+        if workloads := audit.concerns[concern]:
             yield paint(wording.heading, wording.colour, bold=True)
             for (namespace, kind, name), tally in sorted(workloads.items()):
                 title = paint(f"{kind} {namespace}/{name}", bold=True)
@@ -35,12 +35,12 @@ def table_lines(survey: Survey) -> Iterator[str]:
                 for message in messages(concern, tally):
                     yield from paragraph(message, 4)
             yield ""
-    yield from _added_requests(survey.nodes)
+    yield from _added_requests(audit.nodes)
 
     totals = [f"{counts[c].total()} {wording.counted}" for c, wording in WORDING.items()]
     yield from paragraph(
-        f"{count(survey.pods.total(), 'pod')}: {', '.join(totals)}, "
-        f"{survey.exempt.total()} exempt; {count(len(used_up), 'quota')} used up"
+        f"{count(audit.pods.total(), 'pod')}: {', '.join(totals)}, "
+        f"{audit.exempt.total()} exempt; {count(len(used_up), 'quota')} used up"
     )
 
 

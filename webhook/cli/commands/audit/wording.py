@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from policies.quantity import show
-from webhook.cli.commands.audit.audit import Survey
+from webhook.cli.commands.audit.audit import Audit
 from webhook.cli.commands.audit.tallies import Concern, Excess, Tally
 from webhook.cli.commands.audit.totals import QuotaTotal
 from webhook.cli.output.containers import span
@@ -44,10 +44,10 @@ WORDING: dict[Concern, _Wording] = {
 }
 
 
-def pod_counts(survey: Survey) -> dict[str, Counter[str]]:
+def pod_counts(audit: Audit) -> dict[str, Counter[str]]:
     """The pods that raise each concern, by namespace."""
-    counts: dict[str, Counter[str]] = {concern: Counter() for concern in survey.concerns}
-    for concern, workloads in survey.concerns.items():
+    counts: dict[str, Counter[str]] = {concern: Counter() for concern in audit.concerns}
+    for concern, workloads in audit.concerns.items():
         for (namespace, _, _), tally in workloads.items():
             counts[concern][namespace] += tally.pods
     return counts

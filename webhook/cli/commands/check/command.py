@@ -8,7 +8,7 @@ import click
 from msgspec.structs import asdict, replace
 
 from policies.cluster import Namespace
-from policies.nodes.free_capacity import Vacancy
+from policies.nodes.free_capacity import FreeCapacity
 from webhook.cache.inventory import Inventory
 from webhook.cache.reader import ClusterReader
 from webhook.cli import options
@@ -128,19 +128,19 @@ async def _check(
     async with reader:
         await reader.load(*kinds.DECISIVE)
         namespace = namespace or reader.source.default_namespace
-        for kind, wire in manifests.context:
+        for kind, wire in manifests.related:
             _apply(reader.inventory, kind, wire, namespace)
         cluster = enforcing(reader.cluster())
         loads = None if no_room else await reader.loads()
-    vacancy = Vacancy(cluster.index, loads) if loads else None
-    defaults = reader.inventory.defaults()
+    free_capacity = FreeCapacity(cluster.index, loads) if loads else None
+    defaulter = reader.inventory.defaulter()
 
     results = []
     with progress("checking workloads") as advance:
         for workload in manifests.workloads:
             try:
                 results.append(
-                    judge(workload, namespace, cluster, defaults, vacancy, explain=explain)
+                    judge(workload, namespace, cluster, defaulter, free_capacity, explain=explain)
                 )
             except InputError as error:
                 manifests.errors.append(error)

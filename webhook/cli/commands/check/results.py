@@ -9,7 +9,7 @@ from policies.cluster import Cluster
 from policies.decide import Exemption, Request, decide
 from policies.findings import Finding
 from policies.judging import limit_ranges, quotas
-from policies.nodes.free_capacity import Vacancy
+from policies.nodes.free_capacity import FreeCapacity
 from policies.nodes.placement import place
 from policies.overrides import resolve
 from policies.pod import Pod, flaw
@@ -19,7 +19,7 @@ from webhook.cli.commands.check.sizes import BySize, limits_by_size
 from webhook.cli.output.reasons import WHY_REQUEST_0, gets_request_0
 from webhook.errors import InputError
 from webhook.manifests.workloads import Workload
-from webhook.objects.defaulting import Defaults
+from webhook.objects.defaulting import PodDefaulter
 from webhook.objects.pods import PodObject, Spec
 
 
@@ -51,13 +51,13 @@ def judge(
     workload: Workload,
     default_namespace: str,
     cluster: Cluster,
-    defaults: Defaults,
-    vacancy: Vacancy | None,
+    defaulter: PodDefaulter,
+    free_capacity: FreeCapacity | None,
     *,
     explain: bool,
 ) -> Result:
     namespace = workload.metadata.namespace or default_namespace
-    request = replace(_request(workload, namespace, defaults), explain=explain)
+    request = replace(_request(workload, namespace, defaulter), explain=explain)
     decision = decide(request, cluster)
     if decision.exemption == "invalid":
         cause = flaw(request.pod)
@@ -80,10 +80,10 @@ def judge(
     by_size, notes = BySize({}), []
     lines: list[str] = []
     if not decision.exemption:
-        placement = place(pod, cluster.index, effective.stand_in)
+        placement = place(pod, cluster.index, effective.node_memory)
         if not rejected:
             by_size = limits_by_size(pod, namespace, placement, cluster)
-            if vacancy and (waits := vacancy.finding(pod, placement)):
+            if free_capacity and (waits := free_capacity.finding(pod, placement)):
                 findings.append(waits)
         if is_scaled_on_memory(pod, effective.namespace) and gets_request_0(request.pod, pod):
             notes.append(WHY_REQUEST_0)
@@ -94,12 +94,12 @@ def judge(
     )
 
 
-def _request(workload: Workload, namespace: str, defaults: Defaults) -> Request:
+def _request(workload: Workload, namespace: str, defaulter: PodDefaulter) -> Request:
     kind, name = workload.owner
     if kind in ("Pod", "CronJob"):  # no HPA scales these, so their name makes no difference
-        return defaults.request_for("preview", "Pod", workload.template, namespace)
+        return defaulter.request_for("preview", "Pod", workload.template, namespace)
     owner = PodObject(replace(workload.metadata, name=name), Spec(template=workload.template))
-    return defaults.request_for("preview", kind, owner, namespace)
+    return defaulter.request_for("preview", kind, owner, namespace)
 
 
 def _for_a_fragment(finding: Finding) -> Finding:

@@ -32,7 +32,7 @@ from webhook.files.rewrite import steps_of, to_yaml, with_value
 from webhook.objects.pods import PodObject, read_pod
 from webhook.registration.identities import SelfIssued
 from webhook.registration.reconciler import CertificateReconciler
-from webhook.server.replica import Address, Service
+from webhook.server.replica import Address, Replica
 
 _SAMPLES = Path(__file__).parent
 
@@ -63,9 +63,9 @@ async def _demo(output: str) -> None:
     reconciler = CertificateReconciler(
         SelfIssued([address.host], Lifetimes(hour, hour), client_ca=None)
     )
-    async with Service(view, reconciler, address) as service:
-        await service.start()
-        url = f"https://{address.host}:{service.address.port}"
+    async with Replica(view, reconciler, address) as replica:
+        await replica.start()
+        url = f"https://{address.host}:{replica.address.port}"
         trust = ssl.create_default_context(
             cadata=(await reconciler.start()).identity.ca_bundle.decode()
         )

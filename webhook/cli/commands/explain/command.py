@@ -8,7 +8,7 @@ from urllib.parse import quote as percent_encode
 import click
 import msgspec
 
-from policies.nodes.free_capacity import Vacancy
+from policies.nodes.free_capacity import FreeCapacity
 from policies.text import quote
 from webhook.cache.reader import NO_WORKING_SETS, ClusterReader, readable
 from webhook.cache.snapshot import Snapshot
@@ -76,8 +76,8 @@ async def _explain(reader: ClusterReader, name: str, namespace: str | None) -> A
         reader.inventory[kinds.NODES].get(("", pod.node_name)),
         (usage and kinds.POD_USAGE.read(usage)) or {},
         cluster,
-        reader.inventory.defaults(),
-        Vacancy(cluster.index, loads) if loads else None,
+        reader.inventory.defaulter(),
+        FreeCapacity(cluster.index, loads) if loads else None,
     )
 
 

@@ -50,17 +50,17 @@ async def _show(reader: ClusterReader, names: tuple[str, ...], output: str, *, e
         name: working_set for (_, name), working_set in reader.inventory[kinds.NODE_USAGE].items()
     }
     groups = group_nodes(cluster, loads, usage, names, each=each, head_room=head_room)
-    offers = [] if names else sorted(cluster.pools.offers, key=lambda offer: offer.pool.name)
+    pool_nodes = [] if names else sorted(cluster.pools.nodes, key=lambda each: each.pool.name)
 
     if output == "kubelet":
         click.echo(configs.kubelet_configurations(groups), nl=False)
     elif output == "shapes":
         click.echo(configs.shapes_setting(groups, cluster.index), nl=False)
     elif output == "json":
-        show_json({**formats.as_json(groups, cluster.settings.policy), **pools.as_json(offers)})
+        show_json({**formats.as_json(groups, cluster.settings.policy), **pools.as_json(pool_nodes)})
     else:
         show_lines(formats.picture(groups, cluster.settings.policy))
-        show_lines(pools.listed(offers))
+        show_lines(pools.listed(pool_nodes))
     if with_use and cluster.index.live and not usage:
         note(NO_WORKING_SETS)
 

@@ -30,7 +30,9 @@ def as_json(groups: Sequence[Group], policy: Policy) -> dict[str, object]:
 
 def _heading(group: Group) -> list[str]:
     first = group.nodes[0]
-    about = {"shape": f"shape {first.name}", "wildcard": "any node"}.get(first.origin, first.name)
+    about = {"shape": f"shape {first.name}", "hypothetical": "any node"}.get(
+        first.origin, first.name
+    )
     if len(group.nodes) > 1:
         about = count(len(group.nodes), "node")
         if any(node.memory != first.memory for node in group.nodes):
@@ -118,7 +120,7 @@ def _group_json(group: Group, policy: Policy) -> object:
     }
     report: dict[str, object] = {
         "nodes": [node.name for node in group.nodes],
-        "origin": group.nodes[0].origin,
+        "origin": group.nodes[0].origin.replace("hypothetical", "wildcard"),  # as released
         **{name: in_bytes(amount) for name, amount in sizes.items()},
         "sizeFrom": _size_source(group),
         "flags": group.flags,

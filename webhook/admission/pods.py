@@ -1,30 +1,30 @@
 """The webhooks that answer from the cache alone: those for pods and for workloads."""
 
 from policies.decide import Decision, Request
-from webhook.admission.context import UNTOUCHED, Answer, Context
+from webhook.admission.handler import UNTOUCHED, Answer, Dependencies
 from webhook.admission.patch import record_patch, value_patch
 from webhook.admission.review import Review, template_changed
 from webhook.objects.pods import read_pod
 from webhook.runtime import logs
 
 
-async def size_pod(review: Review, body: bytes, context: Context) -> Answer:
+async def size_pod(review: Review, body: bytes, deps: Dependencies) -> Answer:
     sent = review.sent
     # A container from an earlier webhook gets its LimitRange defaults only after this call.
-    pod = read_pod(context.view.defaults.limited(sent, review.namespace))
-    decision = context.decide(Request("size", pod, review.namespace, review.user_info.username))
+    pod = read_pod(deps.view.defaulter.limited(sent, review.namespace))
+    decision = deps.decide(Request("size", pod, review.namespace, review.user_info.username))
     if decision.pod is pod:
         return Answer(decision.findings)
     patch = value_patch(sent, pod, decision.pod) + record_patch(sent, pod, decision.pod)
     return Answer(decision.findings, patch)
 
 
-async def judge_pod(review: Review, body: bytes, context: Context) -> Answer:
+async def judge_pod(review: Review, body: bytes, deps: Dependencies) -> Answer:
     old = read_pod(review.old_object) if review.old_object else None
-    if old and not old.node_name and review.user_info.username == context.view.own_username:
+    if old and not old.node_name and review.user_info.username == deps.view.own_username:
         # This is podfit's own resize at binding, for a node that this replica may not know yet.
         return UNTOUCHED
-    decision = context.decide(
+    decision = deps.decide(
         Request("judge", read_pod(review.sent), review.namespace, review.user_info.username, old)
     )
     if not decision.findings:
@@ -33,12 +33,12 @@ async def judge_pod(review: Review, body: bytes, context: Context) -> Answer:
     return Answer(decision.findings, allowed=decision.allowed)
 
 
-async def advise_workload(review: Review, body: bytes, context: Context) -> Answer:
+async def advise_workload(review: Review, body: bytes, deps: Dependencies) -> Answer:
     if review.sent.metadata.controller or (review.old_object and not template_changed(body)):
         return UNTOUCHED
-    defaults = context.view.defaults
-    request = defaults.request_for("advise", review.kind.kind, review.sent, review.namespace)
-    return Answer(context.decide(request).findings)
+    defaulter = deps.view.defaulter
+    request = defaulter.request_for("advise", review.kind.kind, review.sent, review.namespace)
+    return Answer(deps.decide(request).findings)
 
 
 def _log_rejection(review: Review, decision: Decision) -> None:

@@ -24,7 +24,7 @@ UNTOUCHED = Answer()
 
 
 @dataclass(frozen=True, slots=True)
-class Context:
+class Dependencies:
     view: View
     api: Api | None  # only a binding may call it; None when serving from a snapshot
     call: Call  # the metrics of this webhook and operation
@@ -38,4 +38,4 @@ class Context:
 
 
 # A handler also gets the review's bytes, to decode more than a pod's fields if it needs to.
-Handler = Callable[[Review, bytes, Context], Awaitable[Answer]]
+Handler = Callable[[Review, bytes, Dependencies], Awaitable[Answer]]
