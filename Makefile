@@ -22,6 +22,8 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+	@# radon ranks a function D from 21 branches on, and itself never fails.
+	found=$$($(BIN)/radon cc -s --min D certs policies webhook) && echo "$$found" && [ -z "$$found" ]
 
 bench: $(VENV)/.installed-dev
 	@sh tests/tools.sh opa wrk

@@ -1,4 +1,4 @@
-"""The decision, as pure functions. Start reading at `decide`.
+"""The decision, as pure functions. Start reading at decide.py.
 
 Four promises outrank every rule here:
 

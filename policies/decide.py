@@ -1,45 +1,30 @@
-"""The one entry to the decision.
+"""The questions that podfit answers about a pod, one function each.
 
-Exemptions, overrides and modes are applied here and nowhere else, so the server and the command
-line cannot disagree.
+The webhooks and the commands all ask here, so they cannot disagree.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Literal
+from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from policies.cluster import Cluster
-from policies.findings import Finding, Rule
-from policies.judging.case import Case, Violation
-from policies.judging.resize import raised_by
+from policies.context import Exemption, PodContext, Request, context_of
+from policies.findings import Finding
+from policies.judging.case import Case, case_of, case_of_resize
 from policies.judging.rules import RULES
-from policies.judging.warn_only import reason_to_admit
+from policies.judging.verdicts import Verdict, excused, pod_verdict, template_verdict
 from policies.nodes.node import Node
-from policies.nodes.placement import place
-from policies.overrides import Effective, resolve
-from policies.pod import HEAD_ROOM, SIZED_ANNOTATION, Pod, flaw
+from policies.pod import HEAD_ROOM, Pod, flaw
 from policies.quantity import show
-from policies.sizing.binding import size_for_node
-from policies.sizing.creation import size, withdraw
-from policies.sizing.derivation import Derivations
+from policies.sizing import binding, creation
+from policies.sizing.draft import Derivation
 from policies.text import listing, quote
 
-# "size" and "judge" are the two webhook calls for a pod, and "preview" is one after the other.
-# "advise" is a preview of a workload's template, which changes and rejects nothing.
-# "bind" sizes the limits of a stored pod for the node that was chosen for it.
-Step = Literal["size", "judge", "preview", "advise", "bind"]
-Exemption = Literal["namespace", "off", "listed", "mirror", "fargate", "invalid"]
 # Told when sizing or a rule has finished, and whether it rejected, so that a caller can time it.
 Observer = Callable[[str, bool], None]
 
-MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
-KUBELET_PREFIX = "system:node:"
-DAEMONSET_CONTROLLERS = (
-    "system:serviceaccount:kube-system:daemon-set-controller",
-    "system:kube-controller-manager",
-)
-_ANY_POD = Pod([])
 _NO_HEAD_ROOM = Finding(
     "headroom",
     f"the pod asks for {HEAD_ROOM}, which no node offers, so it will stay Pending. "
@@ -47,122 +32,116 @@ _NO_HEAD_ROOM = Finding(
 )
 
 
-class Request(Struct, frozen=True, gc=False):
-    step: Step
-    pod: Pod
-    namespace: str = "default"
-    username: str = ""
-    old_pod: Pod | None = None  # only for a resize
-    node: Node | None = None  # only for "bind"
-    # For "bind": of the containers whose limit has been resized, whether podfit did it last.
-    own_limits: Mapping[str, bool] | None = None
-    explain: bool = False
-
-
 class Decision(Struct, frozen=True, gc=False):
     pod: Pod  # the very object that was asked about, unless it is to be changed
+    context: PodContext
     findings: Sequence[Finding] = ()
-    allowed: bool = True
     exemption: Exemption | None = None
-    derivations: Derivations | None = None  # if the request asked to `explain`
+    derivations: Mapping[str, Derivation] = {}  # of each limit that podfit set, by container
+    case: Case | None = None  # what the rules went by, if they were checked
+
+    @property
+    def allowed(self) -> bool:
+        return not (self.findings and any(finding.rejects for finding in self.findings))
 
 
-def decide(request: Request, cluster: Cluster, observe: Observer = lambda *_: None) -> Decision:
-    pod = written = request.pod
-    step = request.step
-    effective = resolve(pod, request.namespace, cluster)
-    if exemption := _exemption(request, cluster, effective):
-        return Decision(pod, exemption=exemption)
-    derivations: Derivations | None = {} if request.explain else None
-    if request.node:
-        if cluster.sizes_at_binding and effective.mode != "audit":
-            own_limits = request.own_limits or {}
-            pod = size_for_node(pod, request.node, own_limits, cluster, effective, derivations)
-        observe("sizing", False)
-        return Decision(pod, derivations=derivations)
+def _unobserved(part: str, rejected: bool) -> None:
+    pass
 
-    notes: list[Finding] = []
-    if step != "judge" and SIZED_ANNOTATION in pod.annotations:
-        written, notes = withdraw(pod, cluster, effective)
-    if flaw(written):
-        return Decision(pod, exemption="invalid")
 
-    # Anyone can write an ownerReference, so the requester must be the controller as well.
-    daemon = pod.owner_kind == "DaemonSet" and request.username in DAEMONSET_CONTROLLERS
-    findings = list(effective.ignored)
-    allowed = True
+def size_pod(request: Request, cluster: Cluster, observe: Observer = _unobserved) -> Decision:
+    """Fill in a new pod's missing requests and limits."""
+    pod, context = request.pod, context_of(request, cluster)
+    if context.exemption:
+        return Decision(pod, context, exemption=context.exemption)
+    draft, findings = creation.first_draft(pod, context)
+    if flaw(draft.written):
+        return Decision(pod, context, exemption="invalid")
+    sized, warnings = creation.size(draft, context)
+    findings += warnings
+    if context.mode == "audit":
+        sized, findings = pod, _would_set(pod, sized) or findings
+    observe("sizing", False)
+    findings[:0] = context.ignored_overrides
+    return Decision(sized, context, findings, derivations=draft.derivations)
 
-    if step != "judge":
-        pod, more = size(pod, written, cluster, effective, derivations, daemon=daemon)
-        notes += more
-        if effective.mode == "audit":
-            pod, notes = request.pod, _would_set(request.pod, pod) or notes
-        if step != "advise":
-            findings += notes
-        observe("sizing", False)
 
-    if step != "size":
-        raised = raised_by(request.old_pod, pod) if request.old_pod else None
-        case = Case(
-            pod, place(pod, cluster.index, effective.node_memory), cluster, effective, raised
-        )
-        for name, rule in RULES.items():
-            rejects = False
-            if violation := rule(case):
-                reason = reason_to_admit(name, rule, violation, case, daemon=daemon)
-                finding = _weigh(name, violation, reason, step, effective)
-                findings.append(finding)
-                rejects = finding.rejects
-                allowed = allowed and not rejects
-            observe(name, rejects)
-        if pod.head_room and not (cluster.index.offering_head_room | cluster.index.hypothetical):
-            findings.append(_NO_HEAD_ROOM)
+def judge_pod(request: Request, cluster: Cluster, observe: Observer = _unobserved) -> Decision:
+    """Check a new pod against the rules."""
+    return _judge(_as_sent(request, cluster), case_of, pod_verdict, observe)
 
-    return Decision(request.pod if step == "advise" else pod, findings, allowed, None, derivations)
+
+def judge_resize(
+    request: Request, old: Pod, cluster: Cluster, observe: Observer = _unobserved
+) -> Decision:
+    """Check the values that a resize of the `old` pod raises."""
+    return _judge(_as_sent(request, cluster), partial(case_of_resize, old), pod_verdict, observe)
+
+
+def judge_template(request: Request, cluster: Cluster, observe: Observer = _unobserved) -> Decision:
+    """Warn if a workload's pods would be rejected once they are sized."""
+    sized = size_pod(request, cluster, observe)
+    # What there is to say of sizing is said when each pod comes.
+    quiet = replace(sized, findings=[each for each in sized.findings if each.rule != "sizing"])
+    return _judge(quiet, case_of, template_verdict, observe)
+
+
+def size_for_node(
+    request: Request, node: Node, cluster: Cluster, observe: Observer = _unobserved
+) -> Decision:
+    """Size a stored pod's limits for its own node."""
+    pod, context = request.pod, context_of(request, cluster, node)
+    if context.exemption:
+        return Decision(pod, context, exemption=context.exemption)
+    sized, derivations = (pod, {}) if context.mode == "audit" else binding.size(pod, context)
+    observe("sizing", False)
+    return Decision(sized, context, derivations=derivations)
+
+
+def preview(request: Request, cluster: Cluster, node: Node | None = None) -> Decision:
+    """A new pod's whole way: sized, judged and, if it is admitted, bound to the `node`."""
+    created = _judge(size_pod(request, cluster), case_of, pod_verdict, _unobserved)
+    if node is None or created.exemption or not created.allowed:
+        return created
+    bound = size_for_node(replace(request, pod=created.pod), node, cluster)
+    return replace(created, pod=bound.pod, derivations={**created.derivations, **bound.derivations})
 
 
 def injects_in(namespace: str, cluster: Cluster) -> bool:
     """Whether podfit could write values into any pod of this namespace."""
-    request = Request("size", _ANY_POD, namespace)
-    effective = resolve(_ANY_POD, namespace, cluster)
-    if effective.policy == "NO_LIMIT" and not cluster.settings.pod_overrides:
+    context = context_of(Request(Pod([]), namespace), cluster)
+    if context.policy == "NO_LIMIT" and not cluster.settings.pod_overrides:
         return False
-    return effective.mode != "audit" and not _exemption(request, cluster, effective)
+    return context.mode != "audit" and not context.exemption
 
 
-def _exemption(request: Request, cluster: Cluster, effective: Effective) -> Exemption | None:
-    pod = request.pod
-    if request.namespace == "kube-system" or request.namespace == cluster.own_namespace:
-        return "namespace"
-    if effective.mode == "off":
-        return "off"
-    for labels in cluster.settings.exempt_labels.get(request.namespace, ()):
-        if labels.items() <= pod.labels.items():
-            return "listed"
-    if MIRROR_ANNOTATION in pod.annotations and request.username.startswith(KUBELET_PREFIX):
-        return "mirror"
-    # Anyone can name a scheduler, but then only Fargate runs the pod, unless it also names a node.
-    if pod.scheduler == "fargate-scheduler" and pod.node_name.partition("-")[0] in ("", "fargate"):
-        return "fargate"
-    return None
+def _as_sent(request: Request, cluster: Cluster) -> Decision:
+    pod, context = request.pod, context_of(request, cluster)
+    if exemption := context.exemption or ("invalid" if flaw(pod) else None):
+        return Decision(pod, context, exemption=exemption)
+    return Decision(pod, context, context.ignored_overrides)
 
 
-def _weigh(
-    rule: Rule, violation: Violation, reason: str | None, step: Step, effective: Effective
-) -> Finding:
-    """Turn a broken rule into a rejection or a warning."""
-    message = violation.message
-    if reason:
-        return Finding(
-            rule, f"{message} Admitted, because {reason}.", container=violation.container
-        )
-    if effective.mode != "enforce":
-        subject = "its pods" if step == "advise" else "it"
-        message += f" Admitted in {effective.mode} mode; enforce mode would reject {subject}."
-    elif step == "advise":
-        message = f"its pods will be rejected: {message}"
-    rejects = effective.mode == "enforce" and step != "advise"
-    return Finding(rule, message, rejects, would_reject=True, container=violation.container)
+def _judge(
+    so_far: Decision,
+    make_case: Callable[[Pod, PodContext], Case],
+    verdict: Verdict,
+    observe: Observer,
+) -> Decision:
+    if so_far.exemption:
+        return so_far
+    case, findings = make_case(so_far.pod, so_far.context), list(so_far.findings)
+    for name, rule in RULES.items():
+        rejects = False
+        if violation := rule(case):
+            finding = excused(name, violation, case) or verdict(name, violation, case.context.mode)
+            findings.append(finding)
+            rejects = finding.rejects
+        observe(name, rejects)
+    index = case.context.cluster.index
+    if case.pod.head_room and not (index.offering_head_room | index.hypothetical):
+        findings.append(_NO_HEAD_ROOM)
+    return replace(so_far, findings=findings, case=case)
 
 
 def _would_set(written: Pod, sized: Pod) -> list[Finding]:

@@ -32,8 +32,11 @@ class Booking(Struct, frozen=True, gc=False):
 
 
 class Sample(Struct, frozen=True, gc=False):
+    """What a node uses."""
+
     working_set: int
     taken: float
+    window: str = ""  # the time that it covers, as metrics-server writes it
 
     def is_fresh(self, now: float) -> bool:
         return now - self.taken <= SAMPLE_SECONDS

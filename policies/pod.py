@@ -38,6 +38,10 @@ class PodLevel(Struct, frozen=True, gc=False):
     limit: int | None = None
 
 
+# Either can hold a request and a limit.
+Holder = Container | PodLevel
+
+
 class Pod(Struct, frozen=True, gc=False):
     containers: list[Container]  # init containers first
     cpu: int = 0  # the whole pod's demand
@@ -57,6 +61,8 @@ class Pod(Struct, frozen=True, gc=False):
     owner_kind: str = ""
     owner_name: str = ""
     labels: Mapping[str, str] = {}
+    # For each container whose limit was set by a resize, whether podfit made that resize.
+    resized_limits: Mapping[str, bool] = {}
 
     head_room: int = 0  # the whole pod's, as with CPU
     runtime_class: str = ""
@@ -92,6 +98,24 @@ def memory_limit(pod: Pod) -> int:
         pod.containers, [container.limit for container in pod.containers]
     )
     return limits + pod.overhead if limits else 0
+
+
+def limit_holders(pod: Pod) -> Sequence[Holder]:
+    """The containers, and the pod itself if its own limit is what bounds one of them."""
+    # Otherwise Kubernetes may have written the pod's limit itself, as the sum of theirs.
+    if pod.pod_level and not all(each.limit for each in pod.containers):
+        return [*pod.containers, pod.pod_level]
+    return pod.containers
+
+
+def unlimited_containers(pod: Pod) -> list[Container]:
+    if pod.pod_level and pod.pod_level.limit:
+        return []
+    return [container for container in pod.containers if not container.limit]
+
+
+def name_of(holder: Holder) -> str | None:
+    return holder.name if isinstance(holder, Container) else None
 
 
 def qos_class(pod: Pod) -> Literal["BestEffort", "Burstable", "Guaranteed"]:

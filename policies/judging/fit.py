@@ -1,49 +1,33 @@
 """The rule `fit`: some node, live, declared or yet to be started, must be able to hold the pod."""
 
-from msgspec.structs import replace
-
 from policies.judging import wording
 from policies.judging.case import Case, Violation
-from policies.judging.warn_only import no_bound, unknown_nodes
-from policies.nodes.placement import Placement, ruled_out
+from policies.judging.uncertainty import no_bound, unknown_nodes
+from policies.nodes.placement import ruled_out
 from policies.nodes.pools import PoolNode
-from policies.pod import HEAD_ROOM, memory_demand
-from policies.quantity import show
 from policies.text import count, listing, quote
 
 
 def fit(case: Case) -> Violation | None:
-    pod, placement, raised = case.pod, case.placement, case.raised
-    memory, cpu = memory_demand(pod), pod.cpu
-    if raised:
-        if not raised.memory and not raised.cpu:
-            return None
-        if not raised.memory:
-            memory = 0
-        if not raised.cpu:
-            cpu, placement = 0, Placement(placement.index, placement.eligible, placement.eligible)
-    elif pod.head_room > memory:
-        memory = pod.head_room
-    if placement.fitting(memory):
+    pod, memory, cpu = case.pod, case.memory, case.cpu
+    if case.placement.fitting(memory) or (case.is_resize and not memory and not cpu):
         return None
-
-    case = replace(case, placement=placement)
-    if pool_node := case.cluster.pools.fitting(pod, memory, cpu):
-        return _beyond_all_seen(case, pool_node, memory, cpu)
-    problems = _shortfalls(case, memory, cpu)
+    if pool_node := case.context.cluster.pools.fitting(pod, memory, cpu):
+        return _beyond_all_seen(case, pool_node)
+    problems = _shortfalls(case)
     if not problems:
         return _no_eligible_node(case)
     remedy = "Lower the request." if pod.node_name else "Lower the request or select larger nodes."
     return Violation(f"{'; '.join(problems)}. {remedy}", _greediest(case), unknown_nodes(case))
 
 
-def _beyond_all_seen(case: Case, pool_node: PoolNode, memory: int, cpu: int) -> Violation | None:
+def _beyond_all_seen(case: Case, pool_node: PoolNode) -> Violation | None:
     """An ordinary scale-up is no news. But a pool with no bound vouches only for familiar sizes."""
-    seen = case.cluster.index
+    seen, memory, cpu = case.context.cluster.index, case.memory, case.cpu
     if pool_node.size.cause:
         return None
     if not seen.allocatable.at_least(memory):
-        asked, uncertainty = _asked(case, memory), no_bound(pool_node, "memory")
+        asked, uncertainty = wording.memory_asked(case), no_bound(pool_node, "memory")
     elif not pool_node.cpu.cause and not seen.cpu.offering(cpu, 0):
         asked, uncertainty = wording.cpus(cpu), no_bound(pool_node, "CPU")
     else:
@@ -52,10 +36,10 @@ def _beyond_all_seen(case: Case, pool_node: PoolNode, memory: int, cpu: int) -> 
     return Violation(message, _greediest(case), uncertainty)
 
 
-def _shortfalls(case: Case, memory: int, cpu: int) -> list[str]:
+def _shortfalls(case: Case) -> list[str]:
     """What the eligible nodes and the serving pools lack; nothing, if there are none."""
-    pod, placement, pools = case.pod, case.placement, case.cluster.pools
-    problems = []
+    pod, placement, pools = case.pod, case.placement, case.context.cluster.pools
+    memory, cpu, problems = case.memory, case.cpu, []
     pool_node, nodes = pools.largest(pod, cpu), placement.with_cpu
     if not pool_node and not nodes:
         pool_node, nodes = pools.largest(pod), placement.eligible
@@ -78,12 +62,12 @@ def _shortfalls(case: Case, memory: int, cpu: int) -> list[str]:
         limits.append((pool_node.memory, wording.largest_of_pool(pool_node)))
     if all(memory > node.allocatable for node, _ in limits):
         have = ", and ".join(f"{name} has {wording.allocatable(node)}" for node, name in limits)
-        problems.append(f"pod requests {_asked(case, memory)}, but {have}")
+        problems.append(f"pod requests {wording.memory_asked(case)}, but {have}")
     return problems
 
 
 def _no_eligible_node(case: Case) -> Violation:
-    cluster = case.cluster
+    cluster = case.context.cluster
     reasons = [
         f"{reason} rules out {count(nodes.bit_count(), 'node')}"
         for reason, nodes in ruled_out(case.pod, case.placement.index)
@@ -92,14 +76,9 @@ def _no_eligible_node(case: Case) -> Violation:
     if cluster.pools.nodes and not case.pod.node_name:
         message += " No NodePool serves it either."
     knows_nodes = reasons or cluster.pools.nodes
-    if cluster.settings.unplaceable == "reject" and knows_nodes and not case.raised:
+    if cluster.settings.unplaceable == "reject" and knows_nodes and not case.is_resize:
         return Violation(message, uncertainty=unknown_nodes(case))
     return Violation(message, uncertainty="such a node may join later")
-
-
-def _asked(case: Case, memory: int) -> str:
-    head_room = memory > memory_demand(case.pod)
-    return f"{show(memory)} of {HEAD_ROOM if head_room else 'memory'}"
 
 
 def _greediest(case: Case) -> str:

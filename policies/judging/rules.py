@@ -1,4 +1,4 @@
-"""The three rules. Each says what is wrong with a pod, and leaves the consequence to `decide`."""
+"""The three rules. Each says what is wrong with a pod, but not what follows from that."""
 
 from collections.abc import Callable
 
@@ -12,8 +12,8 @@ from policies.text import listing
 
 
 def required(case: Case) -> Violation | None:
-    effective = case.effective
-    if effective.settings.missing != "reject" or effective.policy == "NO_LIMIT" or case.raised:
+    context = case.context
+    if context.settings.missing != "reject" or context.policy == "NO_LIMIT" or case.is_resize:
         return None
     level = case.pod.pod_level or PodLevel()
     gaps = {}

@@ -4,12 +4,12 @@ from policies.judging.case import Case
 from policies.nodes.nodeset import NodeSet
 from policies.nodes.pools import PoolNode
 from policies.nodes.reserves import MemoryBreakdown
-from policies.pod import Container, PodLevel
+from policies.pod import HEAD_ROOM, Container, Holder, memory_demand
 from policies.quantity import UNIT, show, spell
 from policies.text import count, quote
 
 
-def subject(holder: Container | PodLevel) -> str:
+def subject(holder: Holder) -> str:
     return f"container {quote(holder.name)}" if isinstance(holder, Container) else "the pod"
 
 
@@ -39,3 +39,8 @@ def allocatable(node: MemoryBreakdown) -> str:
         f"{show(node.allocatable)} allocatable after reserving {show(node.kube)} kube, "
         f"{show(node.system)} system and {show(node.extra)} extra"
     )
+
+
+def memory_asked(case: Case) -> str:
+    head_room = case.memory > memory_demand(case.pod)
+    return f"{show(case.memory)} of {HEAD_ROOM if head_room else 'memory'}"

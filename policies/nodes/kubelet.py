@@ -10,7 +10,7 @@ def kubelet_reserve(node: Node) -> int | None:
     It includes the hard eviction threshold, since a node's status does not tell the two apart.
     """
     capacity, allocatable = node.memory.capacity, node.memory.allocatable
-    if capacity is None or allocatable is None or node.is_virtual or node.is_fargate:
+    if capacity is None or allocatable is None or not node.is_machine:
         return None
     return max(0, capacity - allocatable)
 

@@ -34,7 +34,7 @@ class Placement(Struct, frozen=True, gc=False):
 
 
 def place(pod: Pod, index: NodeIndex, node_memory: int | None) -> Placement:
-    """Find the eligible nodes. If there are none, a node of `node_memory` memory takes their place."""
+    """Find the eligible nodes. If there are none, one of size `node_memory` stands in."""
     eligible = _eligible(pod, index, []) | index.hypothetical
     if not eligible and node_memory:
         index = index.of_one_node(node_memory)

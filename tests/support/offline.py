@@ -11,7 +11,8 @@ import msgspec
 import pytest
 import yaml
 
-from policies.decide import Request, decide
+from policies.context import Request
+from policies.decide import size_for_node
 from policies.quantity import parse, spell
 from tests.support.builders import containers_of, memory_of, review
 from tests.support.programs import DATA
@@ -97,10 +98,12 @@ class Cluster(Admitting):
 
     def bind(self, stored, node_name, namespace="shop"):
         """Each container's (request, limit) once the pod is bound to that node."""
-        request = Request("bind", read(stored), namespace, node=self.view.nodes["", node_name])
+        request = Request(read(stored), namespace)
         return [
             tuple(None if each is None else spell(each) for each in (new.request, new.limit))
-            for new in decide(request, self.view.cluster).pod.containers
+            for new in size_for_node(
+                request, self.view.nodes["", node_name], self.view.cluster
+            ).pod.containers
         ]
 
 

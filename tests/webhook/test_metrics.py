@@ -17,7 +17,7 @@ from webhook.metrics.state import State
 from webhook.objects.kinds import NODES
 from webhook.registration.identities import SelfIssued
 from webhook.registration.reconciler import CertificateReconciler
-from webhook.server.replica import registry_for
+from webhook.runtime.probes import registry_of
 
 TOO_LARGE = pod(container("app", "99Gi"))
 
@@ -35,7 +35,7 @@ def reconciler():
 def scrape(reconciler):
     def families(cluster):
         state = State(cluster.view, reconciler, [Watch(None, NODES, None, {}, None)])
-        exposed = generate_latest(registry_for(cluster.traffic, state)).decode()
+        exposed = generate_latest(registry_of(cluster.traffic, state)).decode()
         return list(text_string_to_metric_families(exposed))
 
     return families

@@ -13,7 +13,7 @@ LOSSES = [None, stored(None), stored({"podfit.limit.floor": "1Gi"})]
 
 @pytest.mark.parametrize("lost", LOSSES)
 def test_losing_a_required_policy_or_its_mode_never_enforces(lost):
-    running, restarted = (PolicyReloader(None, "podfit-system") for _ in range(2))
+    running, restarted = (PolicyReloader("podfit-system") for _ in range(2))
     running.load(stored({"podfit.mode": "audit"}))
 
     running.load(lost)
@@ -27,7 +27,7 @@ def test_losing_a_required_policy_or_its_mode_never_enforces(lost):
 
 @pytest.mark.parametrize("absent", LOSSES)
 def test_unless_it_is_required_the_defaults_apply(absent):
-    reloader = PolicyReloader(None)
+    reloader = PolicyReloader()
 
     reloader.load(absent)
 

@@ -9,7 +9,8 @@ from urllib.parse import quote
 
 import msgspec
 
-from policies.decide import Request, injects_in
+from policies.context import Request
+from policies.decide import injects_in, size_for_node
 from policies.nodes.node import Node
 from webhook.admission.handler import UNTOUCHED, Answer, Dependencies
 from webhook.admission.patch import record_patch, value_patch
@@ -20,8 +21,7 @@ from webhook.client.failures import ApiError
 from webhook.metrics.traffic import BindingOutcome
 from webhook.objects.bindings import BindingObject
 from webhook.objects.kinds import NODES, PODS
-from webhook.objects.pods import read_pod
-from webhook.objects.stored_pods import FIELD_MANAGER, StoredPod, resized_limits
+from webhook.objects.stored_pods import FIELD_MANAGER, StoredPod, read_stored_pod
 from webhook.runtime import logs
 
 # For all calls of one binding together. The scheduler binds pods side by side, so only this waits.
@@ -68,10 +68,9 @@ async def _size(
         stored = _decode_pod(found) if found else None
         if stored is None or not _awaits(stored, binding):
             break
-        pod = read_pod(stored)
-        decision = deps.decide(
-            Request("bind", pod, review.namespace, node=node, own_limits=resized_limits(stored))
-        )
+        pod, call = read_stored_pod(stored), deps.call
+        request = Request(pod, review.namespace)
+        decision = call.decided(size_for_node(request, node, deps.view.cluster, call.begin()))
         answer = Answer(patch=record_patch(review.sent, pod, decision.pod))
         patch = value_patch(stored, pod, decision.pod)
         if not patch:

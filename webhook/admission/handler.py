@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
-from policies.decide import Decision, Request, decide
 from policies.findings import Finding
 from webhook.admission.response import Operation
 from webhook.admission.review import Review
@@ -28,13 +27,6 @@ class Dependencies:
     view: View
     api: Api | None  # only a binding may call it; None when serving from a snapshot
     call: Call  # the metrics of this webhook and operation
-
-    def decide(self, request: Request) -> Decision:
-        call = self.call
-        call.begin()
-        decision = decide(request, self.view.cluster, call.lap)
-        call.decided(request, decision)
-        return decision
 
 
 # A handler also gets the review's bytes, to decode more than a pod's fields if it needs to.

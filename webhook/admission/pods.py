@@ -1,6 +1,8 @@
 """The webhooks that answer from the cache alone: those for pods and for workloads."""
 
-from policies.decide import Decision, Request
+from policies import decide
+from policies.context import Request
+from policies.decide import Decision
 from webhook.admission.handler import UNTOUCHED, Answer, Dependencies
 from webhook.admission.patch import record_patch, value_patch
 from webhook.admission.review import Review, template_changed
@@ -9,36 +11,44 @@ from webhook.runtime import logs
 
 
 async def size_pod(review: Review, body: bytes, deps: Dependencies) -> Answer:
-    sent = review.sent
+    sent, view, call = review.sent, deps.view, deps.call
     # A container from an earlier webhook gets its LimitRange defaults only after this call.
-    pod = read_pod(deps.view.defaulter.limited(sent, review.namespace))
-    decision = deps.decide(Request("size", pod, review.namespace, review.user_info.username))
+    pod = read_pod(view.defaulter.limited(sent, review.namespace))
+    request = Request(pod, review.namespace, review.user_info.username)
+    decision = call.decided(decide.size_pod(request, view.cluster, call.begin()))
+    call.traffic.count_findings(decision.findings)
     if decision.pod is pod:
         return Answer(decision.findings)
+    call.traffic.count_injected(pod, decision.pod)
     patch = value_patch(sent, pod, decision.pod) + record_patch(sent, pod, decision.pod)
     return Answer(decision.findings, patch)
 
 
 async def judge_pod(review: Review, body: bytes, deps: Dependencies) -> Answer:
-    old = read_pod(review.old_object) if review.old_object else None
-    if old and not old.node_name and review.user_info.username == deps.view.own_username:
+    view, call = deps.view, deps.call
+    request = Request(read_pod(review.sent), review.namespace, review.user_info.username)
+    if review.old_object is None:
+        decision = call.decided(decide.judge_pod(request, view.cluster, call.begin()))
+    elif request.username == view.own_username and not request.pod.node_name:
         # This is podfit's own resize at binding, for a node that this replica may not know yet.
         return UNTOUCHED
-    decision = deps.decide(
-        Request("judge", read_pod(review.sent), review.namespace, review.user_info.username, old)
-    )
+    else:
+        old = read_pod(review.old_object)
+        decision = call.decided(decide.judge_resize(request, old, view.cluster, call.begin()))
     if not decision.findings:
         return UNTOUCHED
+    call.traffic.count_findings(decision.findings)
     _log_rejection(review, decision)
     return Answer(decision.findings, allowed=decision.allowed)
 
 
 async def advise_workload(review: Review, body: bytes, deps: Dependencies) -> Answer:
+    """Its findings are not counted, since those of its pods will be."""
     if review.sent.metadata.controller or (review.old_object and not template_changed(body)):
         return UNTOUCHED
-    defaulter = deps.view.defaulter
-    request = defaulter.request_for("advise", review.kind.kind, review.sent, review.namespace)
-    return Answer(deps.decide(request).findings)
+    view, call = deps.view, deps.call
+    request = view.defaulter.request_for(review.kind.kind, review.sent, review.namespace)
+    return Answer(call.decided(decide.judge_template(request, view.cluster, call.begin())).findings)
 
 
 def _log_rejection(review: Review, decision: Decision) -> None:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from policies.nodes.index import NodeIndex
 from policies.nodes.node import Node
 from webhook.cache.inventory import Inventory
-from webhook.cache.reloading import PolicyReloader
+from webhook.cache.reloading import PolicyEvents, PolicyReloader
 from webhook.cache.view import View
 from webhook.client.api import Api
 from webhook.client.backoff import woken
@@ -37,7 +37,8 @@ Job = Callable[[], Coroutine[Any, Any, None]]
 class ClusterCache:
     def __init__(self, api: Api, own_namespace: str, *, policy_required: bool = False) -> None:
         self._inventory = Inventory(own_namespace)
-        self._policy = PolicyReloader(api, own_namespace if policy_required else None)
+        self._events = PolicyEvents(api)
+        self._policy = PolicyReloader(own_namespace if policy_required else None, self._events.add)
         self._settings = self._policy.settings  # those that the index was built with
         self._settings_unknown = True
         self._index = self._inventory.index(self._settings)
@@ -64,7 +65,7 @@ class ClusterCache:
         self.ready = asyncio.Event()
 
     def jobs(self) -> dict[str, Job]:
-        return {"index": self._keep_index, "view": self._keep_view, "events": self._policy.report}
+        return {"index": self._keep_index, "view": self._keep_view, "events": self._events.report}
 
     def _changed(self, kind: Kind[Any, Any], key: Key, old: Any, new: Any) -> None:
         self._inventory.put(kind, key, new)

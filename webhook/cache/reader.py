@@ -24,8 +24,8 @@ from webhook.objects import kinds
 from webhook.objects.config_maps import POLICY_NAME
 from webhook.objects.kind import Kind, WireT
 from webhook.objects.kinds import DEFAULT_NAMESPACE, NOTE, RUNNING_PODS
-from webhook.objects.pods import PodObject, read_pod
-from webhook.objects.stored_pods import RunningPod
+from webhook.objects.pods import PodObject
+from webhook.objects.stored_pods import RunningPod, read_stored_pod
 from webhook.objects.webhook_configurations import NAME, NAMESPACE_ANNOTATION
 from webhook.runtime.console import note, progress
 
@@ -46,7 +46,7 @@ def given_policy(path: str) -> RawSettings:
 
 def readable(wire: RunningPod) -> Pod:
     try:
-        return read_pod(wire)
+        return read_stored_pod(wire)
     except (QuantityError, msgspec.ValidationError) as error:
         raise UserError(f"Pod {quote(wire.metadata.name)}: {error}") from None
 
@@ -151,10 +151,9 @@ class ClusterReader:
         return replace(self.inventory.cluster(settings, index), can_resize=self.can_resize)
 
     async def view(self) -> View:
-        """All that a server needs, read once."""
-        async with self:
-            await self.load(*kinds.DECISIVE)
-            return View(self.cluster(), self.inventory.defaulter())
+        """All that a decision needs."""
+        await self.load(*kinds.DECISIVE)
+        return View(self.cluster(), self.inventory.defaulter(), self.inventory[kinds.NODES])
 
     async def running_pods(self) -> AsyncIterator[tuple[RunningPod, Pod]]:
         """One at a time, so that memory stays flat."""

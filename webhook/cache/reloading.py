@@ -1,6 +1,7 @@
 """Takes up each new policy ConfigMap, or keeps the last good settings and says why."""
 
 import asyncio
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from policies.settings import SettingsError
@@ -17,7 +18,11 @@ _REMEDY = "`helm upgrade` puts it back"
 
 
 class PolicyReloader:
-    def __init__(self, api: Api, required_in: str | None = None) -> None:
+    def __init__(
+        self,
+        required_in: str | None = None,
+        on_invalid: Callable[[PolicyObject, str], None] = lambda *_: None,
+    ) -> None:
         """`required_in` is the namespace of a ConfigMap that must exist and must name its mode.
 
         The default mode is the strictest, so a lost ConfigMap would turn `audit` into `enforce`.
@@ -25,10 +30,9 @@ class PolicyReloader:
         self.settings = settings_from({})
         self.valid = True
         self.ever_valid = False
-        self._api = api
+        self._on_invalid = on_invalid
         self._required_in = required_in
         self._loaded: tuple[bool, dict[str, str]] | None = None
-        self._complaints: asyncio.Queue[tuple[PolicyObject, str]] = asyncio.Queue()
 
     def load(self, config_map: PolicyObject | None) -> None:
         data = (config_map and config_map.data) or {}
@@ -56,10 +60,20 @@ class PolicyReloader:
         outcome = "keeping the last good settings" if self.ever_valid else "running in audit mode"
         logs.error("policy invalid", outcome=outcome, cause=cause)
         if config_map:
-            self._complaints.put_nowait((config_map, f"Invalid, so podfit is {outcome}. {cause}"))
+            self._on_invalid(config_map, f"Invalid, so podfit is {outcome}. {cause}")
+
+
+class PolicyEvents:
+    """Puts each complaint about the ConfigMap where `kubectl describe configmap` shows it."""
+
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._complaints: asyncio.Queue[tuple[PolicyObject, str]] = asyncio.Queue()
+
+    def add(self, config_map: PolicyObject, message: str) -> None:
+        self._complaints.put_nowait((config_map, message))
 
     async def report(self) -> None:
-        """Put each complaint where `kubectl describe configmap` shows it."""
         while True:
             config_map, message = await self._complaints.get()
             path = f"/api/v1/namespaces/{config_map.metadata.namespace}/events"

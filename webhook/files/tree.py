@@ -133,11 +133,7 @@ class Reader:
             children += key_node, value_node
             value = value_node.data
             if key == "<<":
-                for merged in value if isinstance(value, list) else [value]:
-                    if not isinstance(merged, dict):
-                        raise RefusedError(value_node.line, "`<<` must refer to a mapping")
-                    for merged_key, merged_value in merged.items():
-                        inherited.setdefault(merged_key, merged_value)
+                _merge(value_node, into=inherited)
                 continue
             # Of two equal keys the last wins, as in kubectl. But at the top of a document, or among
             # podfit's settings, a whole object or a setting would be lost without a word.
@@ -149,11 +145,22 @@ class Reader:
             data[key] = value
         if inherited:
             data = inherited | data
-        if None in data.values():
-            null = _NULL_IN.get(name or "")
-            filled = ((key, null if value is None else value) for key, value in data.items())
-            data = {key: value for key, value in filled if value is not None}
-        return data
+        return _without_nulls(data, name) if None in data.values() else data
+
+
+def _merge(node: YamlNode, into: dict[str, Any]) -> None:
+    """Add what a `<<` brings in. Of several mappings, the first one wins."""
+    for mapping in node.data if isinstance(node.data, list) else [node.data]:
+        if not isinstance(mapping, dict):
+            raise RefusedError(node.line, "`<<` must refer to a mapping")
+        for key, value in mapping.items():
+            into.setdefault(key, value)
+
+
+def _without_nulls(data: dict[str, Any], name: str | None) -> dict[str, Any]:
+    null = _NULL_IN.get(name or "")
+    filled = ((key, null if value is None else value) for key, value in data.items())
+    return {key: value for key, value in filled if value is not None}
 
 
 def _in_decimal(text: str) -> str:

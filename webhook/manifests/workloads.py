@@ -51,9 +51,17 @@ def built_in(group: str, kind: str, document: Document) -> Workload | None:
     with faults_located(document):
         written = read_pod(template)
     lines = _container_lines(template.spec, document, path)
-    place = document.source, document.line()
-    owner = kind, wire.metadata.name
-    return Workload(*place, kind, wire.metadata, template, written, lines, path, owner)
+    return Workload(
+        source=document.source,
+        line=document.line(),
+        kind=kind,
+        metadata=wire.metadata,
+        template=template,
+        written=written,
+        container_lines=lines,
+        spec_path=path,
+        owner=(kind, wire.metadata.name),
+    )
 
 
 def spec_paths(data: Any, path: Path = ()) -> Iterator[Path]:
@@ -87,8 +95,6 @@ def custom(kind: str, document: Document, path: Path) -> Workload:
     )
     fields = {key: value for key, value in found.data.items() if key not in foreign}
     spec = decode(Document(found.source, found.node, fields), Spec)
-    listed = (each for key in _CONTAINER_KEYS for each in fields.get(key, ()))
-    fragment = not spec.containers or not all("name" in c and "image" in c for c in listed)
     for number, container in enumerate(spec.all_containers, 1):
         container.name = container.name or f"#{number}"
     lines = _container_lines(spec, document, path)
@@ -98,11 +104,24 @@ def custom(kind: str, document: Document, path: Path) -> Workload:
         written = read_pod(template)
 
     metadata, own = _metadata(document), _metadata(inner)
-    metadata = replace(metadata, namespace=own.namespace or metadata.namespace)
-    maker = inner_kind if is_built_in else f"custom {inner_kind}"
-    place = document.source, found.line()
-    owner = maker, own.name
-    return Workload(*place, kind, metadata, template, written, lines, path, owner, True, fragment)
+    return Workload(
+        source=document.source,
+        line=found.line(),
+        kind=kind,
+        metadata=replace(metadata, namespace=own.namespace or metadata.namespace),
+        template=template,
+        written=written,
+        container_lines=lines,
+        spec_path=path,
+        owner=(inner_kind if is_built_in else f"custom {inner_kind}", own.name),
+        custom=True,
+        fragment=_is_fragment(fields),
+    )
+
+
+def _is_fragment(spec: dict[str, Any]) -> bool:
+    listed = (each for key in _CONTAINER_KEYS for each in spec.get(key, ()))
+    return not spec.get("containers") or not all("name" in c and "image" in c for c in listed)
 
 
 def with_parameters(document: Document) -> Document:

@@ -1,7 +1,7 @@
 """Counters and histograms of admissions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, product
 from time import perf_counter
@@ -10,8 +10,11 @@ from typing import Literal, get_args
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from policies.decide import Decision, Exemption, Request
+from policies.context import Exemption
+from policies.decide import Decision, Observer
+from policies.findings import Finding
 from policies.judging.rules import RULES
+from policies.pod import Pod
 from webhook.metrics.families import Histogram, Labels, counters, histograms
 
 # The API server's own buckets, from 0.005 up, and finer ones for where podfit's answers fall.
@@ -42,29 +45,21 @@ class Call:
         self._began = self._lapped = 0.0
         self._unsettled = 0
 
-    def begin(self) -> None:
+    def begin(self) -> Observer:
         # A decision never awaits, so one stopwatch serves every request.
         self._began = self._lapped = perf_counter()
+        return self._lap
 
-    def lap(self, part: str, rejected: bool) -> None:
+    def _lap(self, part: str, rejected: bool) -> None:
         now = perf_counter()
         self._parts[part][rejected].observe(now - self._lapped)
         self._lapped = now
 
-    def decided(self, request: Request, decision: Decision) -> None:
+    def decided(self, decision: Decision) -> Decision:
         self._step[not decision.allowed].observe(perf_counter() - self._began)
-        traffic = self.traffic
         if decision.exemption:
-            traffic.exemptions[decision.exemption] += 1
-        if request.step != "advise":  # a workload's pods are counted when they come
-            for finding in decision.findings:
-                traffic.findings[finding.rule, finding.rejects, finding.would_reject] += 1
-        if decision.pod is not request.pod and request.step == "size":
-            for old, new in zip(request.pod.containers, decision.pod.containers, strict=True):
-                if new.request != old.request and new.request is not None:
-                    traffic.injected_requests += 1
-                if new.limit != old.limit and new.limit:
-                    traffic.injected_limits += 1
+            self.traffic.exemptions[decision.exemption] += 1
+        return decision
 
     def answered(self, seconds: float, size: int, rejected: bool, dry_run: bool) -> None:
         self._whole[rejected].observe(seconds)
@@ -100,6 +95,17 @@ class Traffic(Collector):
         if key not in self._calls:
             self._calls[key] = Call(self, *key)
         return self._calls[key]
+
+    def count_findings(self, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            self.findings[finding.rule, finding.rejects, finding.would_reject] += 1
+
+    def count_injected(self, before: Pod, after: Pod) -> None:
+        for old, new in zip(before.containers, after.containers, strict=True):
+            if new.request != old.request and new.request is not None:
+                self.injected_requests += 1
+            if new.limit != old.limit and new.limit:
+                self.injected_limits += 1
 
     def failed(self, code: int, kind: str, *, dry_run: bool = False) -> None:
         self.requests[code, dry_run, kind] += 1

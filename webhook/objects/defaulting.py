@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from policies.cluster import Namespace
-from policies.decide import DAEMONSET_CONTROLLERS, Request, Step
+from policies.context import DAEMONSET_CONTROLLERS, Request
 from policies.judging.limit_ranges import LimitRange
 from webhook.objects.pods import ContainerSpec, PodObject, Resources, Spec, read_pod, template_of
 from webhook.objects.runtime_classes import RuntimeClass
@@ -16,15 +16,13 @@ class PodDefaulter(Struct, frozen=True):
     namespaces: Mapping[str, Namespace] = {}
     runtime_classes: Mapping[str, RuntimeClass] = {}
 
-    def request_for(self, step: Step, kind: str, workload: PodObject, namespace: str) -> Request:
+    def request_for(self, kind: str, workload: PodObject, namespace: str) -> Request:
         """The request that the API server would make for this pod, or for this workload's pods."""
         template = self.limited(template_of(kind, workload), namespace)
         pod = read_pod(replace(template, spec=self._with_runtime_class(template.spec)))
         if kind != "Pod":
             pod = replace(pod, owner_kind=kind, owner_name=workload.metadata.name)
-        return Request(
-            step, pod, namespace, DAEMONSET_CONTROLLERS[0] if kind == "DaemonSet" else ""
-        )
+        return Request(pod, namespace, DAEMONSET_CONTROLLERS[0] if kind == "DaemonSet" else "")
 
     def limited(self, pod: PodObject, namespace: str) -> PodObject:
         """The pod with the defaults of its namespace's LimitRanges."""

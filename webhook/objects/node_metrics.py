@@ -1,7 +1,8 @@
 """A node's working set, from metrics.k8s.io."""
 
-from msgspec import Struct
+from datetime import datetime
 
+from policies.head_room import Sample
 from policies.quantity import AMOUNTS, Quantity
 from webhook.objects.meta import Object, Wire
 
@@ -11,18 +12,14 @@ class Usage(Wire):
 
 
 class NodeMetricsObject(Object):
-    timestamp: str = ""
+    timestamp: datetime | None = None
     window: str = ""
     usage: Usage | None = None
 
 
-class WorkingSet(Struct, frozen=True):
-    memory: int
-    timestamp: str
-    window: str
-
-
-def read_node_usage(node: NodeMetricsObject) -> WorkingSet | None:
-    if node.usage is None:
+def read_node_usage(node: NodeMetricsObject) -> Sample | None:
+    # No running node uses nothing, so a zero stands for a missing figure.
+    working_set = AMOUNTS[node.usage.memory] if node.usage else 0
+    if node.timestamp is None or not working_set:
         return None
-    return WorkingSet(AMOUNTS[node.usage.memory], node.timestamp, node.window)
+    return Sample(working_set, node.timestamp.timestamp(), node.window)

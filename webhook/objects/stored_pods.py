@@ -1,12 +1,13 @@
-"""A stored pod as the commands read it: with who set its values, and how it ended."""
+"""A stored pod: with who set its values, and how it ended."""
 
 import re
 from typing import Literal
 
 import msgspec
 from msgspec import Raw, field
+from msgspec.structs import replace
 
-from policies.pod import Container
+from policies.pod import Container, Pod
 from webhook.objects.meta import Wire
 from webhook.objects.pods import (
     ContainerStatus,
@@ -15,6 +16,7 @@ from webhook.objects.pods import (
     PodObject,
     PodStatus,
     Termination,
+    read_pod,
 )
 
 FIELD_MANAGER = "podfit"
@@ -40,7 +42,11 @@ class StoredPod(PodObject):
     metadata: StoredMetadata = field(default_factory=StoredMetadata)
 
 
-def resized_limits(pod: StoredPod) -> dict[str, bool]:
+def read_stored_pod(wire: StoredPod) -> Pod:
+    return replace(read_pod(wire), resized_limits=_resized_limits(wire))
+
+
+def _resized_limits(pod: StoredPod) -> dict[str, bool]:
     """For each container whose memory limit was set by a resize, whether podfit made that resize.
 
     A resize cannot write podfit's record. So if a binding fails after one, only this tells.

@@ -1,4 +1,4 @@
-"""What podfit would do to a pod if it were enforcing, from its creation to its binding."""
+"""Asking what would happen to a stored pod if it were created again, in enforce mode."""
 
 from collections.abc import Mapping
 from typing import TypeVar
@@ -6,13 +6,11 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from policies.cluster import Cluster
-from policies.decide import DAEMONSET_CONTROLLERS, KUBELET_PREFIX, Decision, Request, decide
-from policies.nodes.node import Node
-from policies.pod import SIZED_ANNOTATION, Container, Pod
-from policies.sizing.withdrawal import as_written
+from policies.context import DAEMONSET_CONTROLLERS, KUBELET_PREFIX, Request
+from policies.pod import Container, Pod
 from webhook.objects.defaulting import PodDefaulter
 from webhook.objects.pods import ContainerSpec, Resources
-from webhook.objects.stored_pods import RunningPod, resized_limits
+from webhook.objects.stored_pods import RunningPod
 
 # Who would create such a pod again. A mirror pod is owned by its Node.
 _CREATORS = {"DaemonSet": DAEMONSET_CONTROLLERS[0], "Node": KUBELET_PREFIX}
@@ -29,10 +27,8 @@ def enforcing(cluster: Cluster) -> Cluster:
     return replace(cluster, settings=settings, namespaces=namespaces)
 
 
-def without_podfit(wire: RunningPod, pod: Pod) -> Pod:
-    """The pod without the values that podfit gave it. The very same object if there are none."""
-    resized = resized_limits(wire)
-    return as_written(pod, resized) if resized or SIZED_ANNOTATION in pod.annotations else pod
+def creator_of(pod: Pod) -> str:
+    return _CREATORS.get(pod.owner_kind, "")
 
 
 def creation_of(wire: RunningPod, written: Pod, defaulter: PodDefaulter) -> Request:
@@ -46,17 +42,8 @@ def creation_of(wire: RunningPod, written: Pod, defaulter: PodDefaulter) -> Requ
     )
     metadata = replace(wire.metadata, annotations=written.annotations)
     fresh = replace(wire, metadata=metadata, spec=spec)
-    request = defaulter.request_for("preview", "Pod", fresh, wire.metadata.namespace or "default")
-    return replace(request, username=_CREATORS.get(written.owner_kind, ""))
-
-
-def created_and_bound(request: Request, node: Node | None, cluster: Cluster) -> Decision:
-    created = decide(request, cluster)
-    if node is None or created.exemption or not created.allowed:
-        return created
-    bound = decide(replace(request, step="bind", pod=created.pod, node=node), cluster)
-    derivations = (created.derivations or {}) | (bound.derivations or {})
-    return replace(created, pod=bound.pod, derivations=derivations)
+    request = defaulter.request_for("Pod", fresh, wire.metadata.namespace or "default")
+    return replace(request, username=creator_of(written))
 
 
 def _as_in(written: Container, container: ContainerSpec) -> ContainerSpec:

@@ -1,7 +1,20 @@
 """The plain HTTP paths: /metrics, /healthz and /readyz."""
 
 from aiohttp import web
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
+from prometheus_client import (
+    CONTENT_TYPE_PLAIN_0_0_4,
+    CollectorRegistry,
+    ProcessCollector,
+    generate_latest,
+)
+from prometheus_client.registry import Collector
+
+
+def registry_of(*collectors: Collector) -> CollectorRegistry:
+    registry = CollectorRegistry()
+    for collector in (*collectors, ProcessCollector(registry=None)):
+        registry.register(collector)
+    return registry
 
 
 class Probes:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from msgspec.structs import replace
-from prometheus_client import CollectorRegistry, ProcessCollector
 
 from certs.context import ReloadingContext
 from webhook.admission.dispatch import Dispatcher
@@ -26,7 +25,7 @@ from webhook.registration.configurations import Registration
 from webhook.registration.reconciler import CertificateReconciler
 from webhook.runtime import logs
 from webhook.runtime.listener import Listener
-from webhook.runtime.probes import Probes
+from webhook.runtime.probes import Probes, registry_of
 from webhook.server.admissions import BODY_SECONDS, Admissions
 from webhook.version import __version__
 
@@ -53,13 +52,6 @@ class InCluster:
     owns_secret: bool
 
 
-def registry_for(traffic: Traffic, state: State) -> CollectorRegistry:
-    registry = CollectorRegistry()
-    for collector in (traffic, state, ProcessCollector(registry=None)):
-        registry.register(collector)
-    return registry
-
-
 class Replica:
     def __init__(
         self,
@@ -79,7 +71,7 @@ class Replica:
         )
         self._secure = Listener(self._admissions.handle)
         state = State(view, reconciler, self._watches, lambda: self._secure.dropped)
-        self.probes = Probes(registry_for(self._traffic, state))
+        self.probes = Probes(registry_of(self._traffic, state))
         self._plain = Listener(self.probes.handle)
         self._tasks: list[asyncio.Task[None]] = []
         self._cleanup = AsyncExitStack()

@@ -12,8 +12,9 @@ from policies.quantity import GIB, MIB, spell
 from tests.support.builders import container, node, pod, sidecar
 from tests.support.metrics_server import node_metrics
 from webhook.controller.head_room.ledger import QUIET_SECONDS, Ledger
-from webhook.controller.head_room.objects import BOOKINGS, NODES, SAMPLES
+from webhook.controller.head_room.objects import BOOKINGS, NODES
 from webhook.files.policy import settings_from
+from webhook.objects.kinds import NODE_USAGE
 
 WAITING, ENDED = {"waiting": {"reason": "CrashLoopBackOff"}}, {"terminated": {"exitCode": 0}}
 
@@ -78,9 +79,9 @@ def test_a_pod_runs_since_its_last_container_started(init, containers, since):
 def test_a_sample_with_a_figure_missing_is_none():
     whole = node_metrics("a", "1024Ki", "1970-01-01T00:01:00Z")
 
-    assert read(SAMPLES, whole) == Sample(MIB, 60)
+    assert read(NODE_USAGE, whole) == Sample(MIB, 60, "15s")
     for gap in ({"usage": {}}, {"usage": {"memory": "0"}}, {"timestamp": None}):
-        assert read(SAMPLES, whole | gap) is None
+        assert read(NODE_USAGE, whole | gap) is None
 
 
 def test_a_virtual_node_gets_no_offer():

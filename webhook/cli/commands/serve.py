@@ -1,7 +1,5 @@
 """`podfit serve`: the admission webhook."""
 
-import asyncio
-import signal
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from datetime import timedelta
@@ -23,6 +21,7 @@ from webhook.registration.identities import Files, SelfIssued
 from webhook.registration.reconciler import CertificateReconciler
 from webhook.registration.secret import SharedSecret
 from webhook.runtime import logs
+from webhook.runtime.signals import stop_signal
 from webhook.server.replica import Address, InCluster, Replica
 
 _PORT = click.IntRange(0, 65535)
@@ -138,10 +137,7 @@ def command(**values: Any) -> None:
 
 
 async def _serve(given: Flags, registration: Registration) -> None:
-    stop = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-
+    stop = stop_signal()
     async with AsyncExitStack() as stack:
         if given.snapshot is None:
             api = await stack.enter_async_context(Api(given.kubeconfig, given.context))
@@ -176,5 +172,7 @@ async def _from_files(given: Flags, registration: Registration) -> Replica:
     reader = ClusterReader(
         snapshot=given.snapshot, policy_file=given.policy, podfit_namespace=namespace
     )
+    async with reader:
+        view = await reader.view()
     own = SelfIssued((*_LOOPBACK, *registration.host_names), given.lifetimes, given.client_ca)
-    return Replica(await reader.view(), CertificateReconciler(given.files() or own), given.address)
+    return Replica(view, CertificateReconciler(given.files() or own), given.address)

@@ -13,7 +13,7 @@ import click
 import msgspec
 import yaml
 
-from policies.decide import MIRROR_ANNOTATION
+from policies.context import MIRROR_ANNOTATION
 from policies.modes import POLICIES
 from policies.parsing import read_choice
 from policies.pod import MODE_LABEL, NODE_MEMORY_ANNOTATION, POLICY_ANNOTATION, SIZED_ANNOTATION

@@ -3,17 +3,21 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from policies.decide import Exemption
+from msgspec.structs import replace
+
+from policies.context import Exemption, PodContext
 from policies.judging import wording
-from policies.judging.warn_only import no_bound
+from policies.judging.case import Case, case_of
+from policies.judging.uncertainty import no_bound
+from policies.nodes.free_capacity import FreeCapacity
 from policies.nodes.index import NodeIndex
 from policies.nodes.nodeset import NodeSet, positions
-from policies.nodes.placement import Placement, ruled_out
-from policies.nodes.pools import PoolIndex, PoolNode
+from policies.nodes.placement import ruled_out
+from policies.nodes.pools import PoolNode
 from policies.nodes.reserves import MemoryBreakdown
-from policies.pod import Pod, memory_demand
+from policies.pod import Pod
 from policies.quantity import show, spell
-from policies.sizing.derivation import Derivation
+from policies.sizing.draft import Derivation
 from policies.text import count, quote
 
 _NAMES_SHOWN = 5
@@ -33,13 +37,30 @@ WHY_REQUEST_0 = (
 )
 
 
-def about_nodes(pod: Pod, known: NodeIndex, placement: Placement) -> Iterator[str]:
-    index, demand = placement.index, memory_demand(pod)
+def about_pending(pod: Pod, context: PodContext, free: FreeCapacity | None) -> Iterator[str]:
+    # A node that an annotation only announces cannot take the pod yet.
+    case = case_of(pod, replace(context, node_memory=None))
+    if pod.gated:
+        yield "it has a scheduling gate, so the scheduler leaves it alone until that is removed"
+    yield from about_nodes(case)
+    yield from about_pools(case)
+    if free and (full := free.finding(pod, case.placement)):
+        yield full.message
+    elif case.placement.eligible:
+        yield (
+            "podfit does not weigh volumes, ports, pod affinity or cordons; "
+            "`kubectl describe pod` has the scheduler's own reasons"
+        )
+
+
+def about_nodes(case: Case) -> Iterator[str]:
+    pod, placement, known = case.pod, case.placement, case.context.cluster.index
+    index = placement.index
     overhead = f", with {show(pod.overhead)} overhead" if pod.overhead else ""
-    yield f"demand: {show(demand)} of memory{overhead}, and {spell(pod.cpu)} CPU"
+    yield f"demand: {wording.memory_asked(case)}{overhead}, and {spell(pod.cpu)} CPU"
     for reason, nodes in ruled_out(pod, known):
         yield f"ruled out by {reason}: {_named(known, nodes)}"
-    fitting = placement.fitting(demand)
+    fitting = placement.fitting(case.memory)
     for verdict, nodes in (
         ("too little CPU", placement.eligible ^ placement.with_cpu),
         ("too little computed allocatable", placement.with_cpu ^ fitting),
@@ -52,7 +73,8 @@ def about_nodes(pod: Pod, known: NodeIndex, placement: Placement) -> Iterator[st
         yield f"largest computed allocatable: {reserves(largest)}"
 
 
-def about_pools(pod: Pod, pools: PoolIndex) -> Iterator[str]:
+def about_pools(case: Case) -> Iterator[str]:
+    pod, pools = case.pod, case.context.cluster.pools
     if pod.node_name:
         return
     # A pool can have one largest node for each of the pod's affinity terms. Its largest counts.
@@ -62,20 +84,20 @@ def about_pools(pod: Pod, pools: PoolIndex) -> Iterator[str]:
         yield f"ruled out by labels or taints: {_some('NodePool', len(others), others)}"
     largest = sorted(serving.values(), key=lambda pool_node: -pool_node.size.amount)
     for pool_node in largest[:_NAMES_SHOWN]:
-        yield _about_pool(pool_node, pod)
+        yield _about_pool(pool_node, case)
     if smaller := [pool_node.pool.name for pool_node in largest[_NAMES_SHOWN:]]:
         yield f"serving it too, with no larger nodes: {_some('NodePool', len(smaller), smaller)}"
 
 
-def _about_pool(pool_node: PoolNode, pod: Pod) -> str:
-    if pool_node.cpu.amount < pod.cpu:
+def _about_pool(pool_node: PoolNode, case: Case) -> str:
+    if pool_node.cpu.amount < case.cpu:
         return (
             f"too little CPU: NodePool {quote(pool_node.pool.name)} allows at most "
             f"{wording.cpus(pool_node.cpu.amount)}, by {pool_node.cpu.cause}"
         )
     if not pool_node.size.cause:
         return f"may fit: {no_bound(pool_node, 'memory')}"
-    fits = pool_node.memory.allocatable >= memory_demand(pod)
+    fits = pool_node.memory.allocatable >= case.memory
     return (
         f"{'fits' if fits else 'too little computed allocatable'}: "
         f"{wording.largest_of_pool(pool_node)} has {show(pool_node.memory.allocatable)}"

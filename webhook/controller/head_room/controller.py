@@ -14,16 +14,15 @@ from typing import Any
 import msgspec
 
 from policies.quantity import QuantityError
-from policies.settings import SettingsError
+from webhook.cache.reloading import PolicyReloader
 from webhook.client.api import Api
 from webhook.client.backoff import Backoff, woken
 from webhook.client.failures import ApiError
 from webhook.client.watch import WATCH_SECONDS, Watch
 from webhook.controller.head_room.ledger import Ledger
-from webhook.controller.head_room.objects import BOOKINGS, NODES, SAMPLES, write_offer
-from webhook.files.policy import settings_from
+from webhook.controller.head_room.objects import BOOKINGS, NODES, write_offer
 from webhook.objects.config_maps import PolicyObject
-from webhook.objects.kinds import POLICY
+from webhook.objects.kinds import NODE_USAGE, POLICY
 from webhook.objects.meta import Key
 from webhook.runtime import clock, logs
 
@@ -38,6 +37,7 @@ class Controller:
         self.ledger = ledger = Ledger(settle, time.time)
         self.writes = Counter(ok=0, error=0)
         self._api = api
+        self._policy = PolicyReloader()
         self._interval = interval
         self._due: list[str] = []
         self._work = asyncio.Event()
@@ -79,16 +79,14 @@ class Controller:
         return changed
 
     def _policy_changed(self, _: Key, __: PolicyObject | None, new: PolicyObject | None) -> None:
-        try:
-            self.ledger.settings = settings_from((new and new.data) or {})
-        except SettingsError as error:
-            logs.error("policy invalid", outcome="keeping the reserves in use", cause=str(error))
+        self._policy.load(new)
+        self.ledger.settings = self._policy.settings
 
     async def _sample(self) -> None:
         samples = {}
         try:
-            async for wire in self._api.objects(SAMPLES):
-                if sample := SAMPLES.read(wire):
+            async for wire in self._api.objects(NODE_USAGE):
+                if sample := NODE_USAGE.read(wire):
                     samples[wire.metadata.name] = sample
         except (ApiError, msgspec.ValidationError, QuantityError) as error:
             self._complain("no samples from metrics-server", error)

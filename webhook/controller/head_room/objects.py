@@ -1,4 +1,4 @@
-"""The little that the controller keeps of a node, a pod and a sample, and how it writes a node."""
+"""The little that the controller keeps of a node and of a pod, and how it writes a node."""
 
 import sys
 from datetime import datetime
@@ -6,14 +6,13 @@ from datetime import datetime
 import msgspec
 from msgspec import Raw, Struct, field
 
-from policies.head_room import Booking, Sample
+from policies.head_room import Booking
 from policies.nodes.node import Memory
 from policies.pod import HEAD_ROOM
 from policies.quantity import AMOUNTS, spell
 from webhook.client.api import Api
 from webhook.objects.kind import Kind
 from webhook.objects.meta import Object, Wire
-from webhook.objects.node_metrics import Usage
 from webhook.objects.nodes import NodeObject, read_node
 from webhook.objects.pods import PodObject, Spec, read_pod
 
@@ -57,15 +56,10 @@ class _Pod(Object):
         self.metadata.namespace = sys.intern(self.metadata.namespace)
 
 
-class _NodeMetrics(Object):
-    timestamp: datetime | None = None
-    usage: Usage = field(default_factory=Usage)
-
-
 def _read_node(wire: NodeObject) -> OfferingNode | None:
     node = read_node(wire)
     # The size of such a node describes no machine that its pods share.
-    if node is None or node.is_virtual or node.is_fargate:
+    if node is None or not node.is_machine:
         return None
     offer = (wire.status.allocatable or {}).get(HEAD_ROOM)
     return OfferingNode(
@@ -100,17 +94,8 @@ def _running_since(status: _Status) -> float | None:
     return max(starts, default=None)
 
 
-def _read_sample(wire: _NodeMetrics) -> Sample | None:
-    # No running node uses nothing, so a zero stands for a missing figure.
-    working_set = AMOUNTS[wire.usage.memory]
-    if wire.timestamp is None or not working_set:
-        return None
-    return Sample(working_set, wire.timestamp.timestamp())
-
-
 NODES = Kind("v1", "Node", "nodes", NodeObject, _read_node)
 BOOKINGS = Kind("v1", "Pod", "pods", _Pod, _read_booking, namespaced=True)
-SAMPLES = Kind("metrics.k8s.io/v1beta1", "NodeMetrics", "nodes", _NodeMetrics, _read_sample)
 
 
 async def write_offer(api: Api, name: str, offer: int | None, version: str | None = None) -> None:

@@ -52,8 +52,7 @@ def command(ctx: click.Context, /, output: str, namespaces: tuple[str, ...], **w
 
 async def _audit(reader: ClusterReader, namespaces: tuple[str, ...]) -> Audit:
     async with reader:
-        await reader.load(*kinds.DECISIVE)
-        audit = Audit(reader.cluster(), reader.inventory.defaulter())
+        audit = Audit(await reader.view())
         # metrics.k8s.io sends a list in one piece, which is huge for a whole cluster. Pods arrive
         # sorted by namespace, so only the current namespace's working sets are fetched and held.
         current, usage = None, {}

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from policies.cluster import Cluster
-from policies.decide import Exemption, Request, decide
+from policies.context import Exemption, Request
+from policies.decide import preview
 from policies.findings import Finding
 from policies.judging import limit_ranges, quotas
 from policies.nodes.free_capacity import FreeCapacity
-from policies.nodes.placement import place
-from policies.overrides import resolve
 from policies.pod import Pod, flaw
-from policies.sizing.requests import is_scaled_on_memory
+from policies.special_cases import permissions_for
 from webhook.cli.commands.check import explanation
 from webhook.cli.commands.check.sizes import BySize, limits_by_size
 from webhook.cli.output.reasons import WHY_REQUEST_0, gets_request_0
@@ -57,8 +56,8 @@ def judge(
     explain: bool,
 ) -> Result:
     namespace = workload.metadata.namespace or default_namespace
-    request = replace(_request(workload, namespace, defaulter), explain=explain)
-    decision = decide(request, cluster)
+    request = _request(workload, namespace, defaulter)
+    decision = preview(request, cluster)
     if decision.exemption == "invalid":
         cause = flaw(request.pod)
         if not flaw(workload.written):
@@ -66,12 +65,11 @@ def judge(
         message = f"the API server would refuse the pod of this {workload.kind}: {cause}"
         raise InputError(workload.source, workload.line, message)
 
-    pod = decision.pod
-    effective = resolve(pod, namespace, cluster)
+    pod, context = decision.pod, decision.context
     findings = [
         *(_for_a_fragment(each) if workload.fragment else each for each in decision.findings),
-        *limit_ranges.violations(pod, effective.namespace.limit_ranges),
-        *quotas.violations(pod, effective.namespace.quotas),
+        *limit_ranges.violations(pod, context.namespace.limit_ranges),
+        *quotas.violations(pod, context.namespace.quotas),
     ]
     rejected = any(each.rejects for each in findings)
     if rejected:  # how a pod would have been sized is of no interest then
@@ -79,27 +77,34 @@ def judge(
 
     by_size, notes = BySize({}), []
     lines: list[str] = []
-    if not decision.exemption:
-        placement = place(pod, cluster.index, effective.node_memory)
+    if case := decision.case:
         if not rejected:
-            by_size = limits_by_size(pod, namespace, placement, cluster)
-            if free_capacity and (waits := free_capacity.finding(pod, placement)):
+            by_size = limits_by_size(pod, namespace, case.placement, cluster)
+            if free_capacity and (waits := free_capacity.finding(pod, case.placement)):
                 findings.append(waits)
-        if is_scaled_on_memory(pod, effective.namespace) and gets_request_0(request.pod, pod):
+        if gets_request_0(request.pod, pod) and permissions_for(pod, context).has("hpa"):
             notes.append(WHY_REQUEST_0)
         if explain:
-            lines += explanation.explain(decision, cluster, effective, placement)
+            lines += explanation.explain(case, decision.derivations)
     return Result(
-        workload, namespace, request.pod, pod, findings, decision.exemption, by_size, notes, lines
+        workload=workload,
+        namespace=namespace,
+        defaulted=request.pod,
+        pod=pod,
+        findings=findings,
+        exemption=decision.exemption,
+        by_size=by_size,
+        notes=notes,
+        explanation=lines,
     )
 
 
 def _request(workload: Workload, namespace: str, defaulter: PodDefaulter) -> Request:
     kind, name = workload.owner
     if kind in ("Pod", "CronJob"):  # no HPA scales these, so their name makes no difference
-        return defaulter.request_for("preview", "Pod", workload.template, namespace)
+        return defaulter.request_for("Pod", workload.template, namespace)
     owner = PodObject(replace(workload.metadata, name=name), Spec(template=workload.template))
-    return defaulter.request_for("preview", kind, owner, namespace)
+    return defaulter.request_for(kind, owner, namespace)
 
 
 def _for_a_fragment(finding: Finding) -> Finding:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from policies.cluster import Cluster
-from policies.decide import Request, decide
+from policies.context import Request
+from policies.decide import size_for_node
 from policies.nodes.nodeset import NodeSet
 from policies.nodes.placement import Placement
 from policies.pod import SIZED_ANNOTATION, Pod, memory_demand
@@ -41,7 +42,7 @@ def limits_by_size(pod: Pod, namespace: str, placement: Placement, cluster: Clus
     limits: dict[str, list[OnSize]] = {each.name: [] for each in pod.containers}
     for size, nodes in sorted(groups.items()):
         unlike = {index.breakdowns[at].allocatable: index.nodes[at] for at in _ends(nodes)}
-        bound = [decide(Request("bind", pod, namespace, node=n), cluster) for n in unlike.values()]
+        bound = [size_for_node(Request(pod, namespace), node, cluster) for node in unlike.values()]
         for least, most in zip(bound[0].pod.containers, bound[-1].pod.containers, strict=True):
             limits[least.name].append(OnSize(size, least.limit, most.limit))
     varying = {

@@ -16,7 +16,8 @@ import msgspec
 
 from certs.rotation import Lifetimes
 from policies.cluster import Cluster
-from policies.decide import Request, decide
+from policies.context import Request
+from policies.decide import size_for_node
 from policies.nodes.node import Node
 from policies.pod import Pod
 from webhook.admission.response import Operation
@@ -58,7 +59,8 @@ def command(output: str) -> None:
 
 
 async def _demo(output: str) -> None:
-    view = await ClusterReader(snapshot=str(_SAMPLES / "cluster.yaml")).view()
+    async with ClusterReader(snapshot=str(_SAMPLES / "cluster.yaml")) as reader:
+        view = await reader.view()
     address, hour = Address(), timedelta(hours=1)
     reconciler = CertificateReconciler(
         SelfIssued([address.host], Lifetimes(hour, hour), client_ca=None)
@@ -102,7 +104,7 @@ async def _demo(output: str) -> None:
 
 def _bound(stored: PodObject, node: Node, cluster: Cluster) -> Pod:
     """The decision of /bind, which itself needs an API server to read and resize the pod."""
-    return decide(Request("bind", read_pod(stored), node=node), cluster).pod
+    return size_for_node(Request(read_pod(stored)), node, cluster).pod
 
 
 async def _admit(session: aiohttp.ClientSession, pod: Document) -> _Outcome:

@@ -1,70 +1,95 @@
-"""What to change about one container, given what is known of it."""
+"""What to change about a pod and its containers."""
 
 from collections.abc import Iterator
 
 from policies.quantity import MIB, round_up, show
+from webhook.cli.output.containers import shown
 from webhook.cli.output.reasons import WHY_REQUEST_0
-from webhook.running.facts import Account, ContainerAccount
+from webhook.running.facts import ContainerFacts, PodFacts
 
 # From this share of its limit on, a container is close to being killed.
 _CLOSE_PERCENT = 90
 _SET_A_REQUEST = "set its request to the memory that it needs"
 
 
-def advice(found: ContainerAccount, account: Account) -> Iterator[str]:
-    limit, request = found.container.limit, found.container.request or 0
-    used, ceiling = found.working_set or 0, account.ceiling
-    runs_on = found.container.role != "init"  # an init container has soon ended
-    if not limit:
-        if account.pod.node_name and (runs_on or found.oom_kill):
-            yield _without_a_limit(found, account)
-    elif ceiling and limit > ceiling and (runs_on or found.oom_kill):
-        remedy = "Replace the pod" if found.limit_set_by == "podfit" else "Lower the limit"
-        yield (
-            f"Its limit is above its node's ceiling of {show(ceiling)}, so the node can run out of "
-            f"memory before the limit stops it. {remedy}, or select larger nodes."
-        )
-    elif found.oom_kill or used * 100 >= limit * _CLOSE_PERCENT:
-        yield _for_more(found, account)
-    if found.oom_kill and limit and request < limit:
+def pod_advice(facts: PodFacts) -> Iterator[str]:
+    if facts.pod.pod_level in facts.exposure.above_ceiling:
+        yield _above_the_ceiling("Lower the limit in spec.resources", facts)
+
+
+def advice(found: ContainerFacts, facts: PodFacts) -> Iterator[str]:
+    limit = found.container.limit
+    if on_limit := _about_its_limit(found, facts):
+        yield on_limit
+    if found.oom_kill and limit and (found.container.request or 0) < limit:
         yield (
             "The kill may also have come below the limit, if the whole node ran out of memory. "
-            f"`kubectl describe node {account.pod.node_name}` then shows a SystemOOM event."
+            f"`kubectl describe node {facts.pod.node_name}` then shows a SystemOOM event."
         )
-    if account.scaled_on_memory and found.request_set_by == "podfit":
-        yield (
-            "An HPA scales this workload by podfit's default request. Set a request of your own."
-            if request
-            else WHY_REQUEST_0
-        )
-    elif used > request:
-        yield (
+    if on_request := _about_its_request(found, facts):
+        yield on_request
+
+
+def _about_its_limit(found: ContainerFacts, facts: PodFacts) -> str | None:
+    container, exposure, level = found.container, facts.exposure, facts.pod.pod_level
+    # An init container has soon ended.
+    if not facts.pod.node_name or (container.role == "init" and not found.oom_kill):
+        return None
+    if container in exposure.unlimited:
+        return _without_a_limit(found, facts)
+    if container in exposure.above_ceiling:
+        own = found.limit_set_by == "podfit"
+        return _above_the_ceiling("Replace the pod" if own else "Lower the limit", facts)
+    if not container.limit and level and level.limit:
+        return f"It shares the pod's limit of {show(level.limit)}, which is in spec.resources."
+    if container.limit and (
+        found.oom_kill or (found.working_set or 0) * 100 >= container.limit * _CLOSE_PERCENT
+    ):
+        return _for_more(found, facts)
+    return None
+
+
+def _about_its_request(found: ContainerFacts, facts: PodFacts) -> str | None:
+    limit, request = found.container.limit, found.container.request or 0
+    if facts.permissions.has("hpa") and found.request_set_by == "podfit":
+        if not request:
+            return WHY_REQUEST_0
+        return "An HPA scales this workload by podfit's default request. Set a request of your own."
+    if (used := found.working_set or 0) > request:
+        return (
             "It uses more than it requests, so it is among the first to be evicted when its node "
             f"runs short. Set its request to at least {show(round_up(used, MIB))}."
         )
-    elif account.status.reason == "Evicted" and runs_on and (not limit or request < limit):
-        yield (
+    evicted = facts.wire.status and facts.wire.status.reason == "Evicted"
+    if evicted and found.container.role != "init" and (not limit or request < limit):
+        return (
             "If `kubectl describe pod` says that the node was low on memory, "
             f"{_SET_A_REQUEST}: pods that use more than they request are evicted first."
         )
+    return None
 
 
-def _without_a_limit(found: ContainerAccount, account: Account) -> str:
-    level = account.pod.pod_level
-    if level and level.limit:
-        return f"It shares the pod's limit of {show(level.limit)}, which is in spec.resources."
+def _above_the_ceiling(remedy: str, facts: PodFacts) -> str:
+    return (
+        f"Its limit is above its node's ceiling of {shown(facts.context.ceiling)}, so the node can "
+        f"run out of memory before the limit stops it. {remedy}, or select larger nodes."
+    )
+
+
+def _without_a_limit(found: ContainerFacts, facts: PodFacts) -> str:
     harm = (
         "It has no limit, so it was killed because its node ran out of memory"
         if found.oom_kill
         else "It has no limit, so it can take all of its node's memory"
     )
-    if found.afresh and account.effective.mode in ("enforce", "warn"):
+    if found.afresh and facts.context.mode in ("enforce", "warn"):
         return f"{harm}. Replace the pod, and podfit sets one."
     return f"{harm}. Set a request and a limit."
 
 
-def _for_more(found: ContainerAccount, account: Account) -> str:
-    most = f", up to {show(account.ceiling)} on this node" if account.ceiling else ""
+def _for_more(found: ContainerFacts, facts: PodFacts) -> str:
+    ceiling = facts.context.ceiling
+    most = f", up to {show(ceiling)} on this node" if ceiling else ""
     if found.limit_set_by == "limitRange":
         return f"The limit is a LimitRange's default. To give it more, set one of your own{most}."
     if found.limit_set_by != "podfit":

@@ -14,13 +14,15 @@ from webhook.cache.reader import NO_WORKING_SETS, ClusterReader, readable
 from webhook.cache.snapshot import Snapshot
 from webhook.cli import options
 from webhook.cli.commands.explain import formats
+from webhook.cli.output.reasons import about_pending
 from webhook.cli.output.terminal import show_json, show_lines
 from webhook.client.failures import ApiError
 from webhook.errors import UserError
 from webhook.objects import kinds
 from webhook.objects.kind import Kind, WireT
 from webhook.objects.kinds import RUNNING_PODS
-from webhook.running.facts import Account, account_for
+from webhook.objects.pod_metrics import read_pod_usage
+from webhook.running.facts import Inspector
 from webhook.runtime.console import note
 
 
@@ -48,36 +50,34 @@ def command(pod: str, namespace: str | None, output: str, **where: Any) -> None:
     name = pod.removeprefix("pod/").removeprefix("pods/")  # as `kubectl get -o name` prints it
     if not name.strip(".") or "/" in name:
         raise click.UsageError("give a pod's name alone, and its namespace with -n")
-    account = asyncio.run(_explain(ClusterReader(**where), name, namespace))
+    explanation = asyncio.run(_explain(ClusterReader(**where), name, namespace))
     if output == "json":
-        show_json(formats.as_json(account))
+        show_json(formats.as_json(explanation))
     else:
-        show_lines(formats.table_lines(account))
+        show_lines(formats.table_lines(explanation))
 
 
-async def _explain(reader: ClusterReader, name: str, namespace: str | None) -> Account:
+async def _explain(reader: ClusterReader, name: str, namespace: str | None) -> formats.Explanation:
     async with reader:
         namespace = namespace or reader.source.default_namespace
         wire = await _one(reader, RUNNING_PODS, namespace, name)
         if wire is None:
             raise UserError(f"there is no pod {quote(name)} in namespace {quote(namespace)}")
         pod = readable(wire)
-        await reader.load(*kinds.DECISIVE)
-        cluster = reader.cluster()
+        view = await reader.view()
         usage = None
         with suppress(ApiError):
             usage = await _one(reader, kinds.POD_USAGE, namespace, name)
         loads = None if pod.node_name else await reader.loads()
     if usage is None and wire.status and wire.status.phase == "Running":
         note(NO_WORKING_SETS)
-    return account_for(
-        wire,
-        pod,
-        reader.inventory[kinds.NODES].get(("", pod.node_name)),
-        (usage and kinds.POD_USAGE.read(usage)) or {},
-        cluster,
-        reader.inventory.defaulter(),
-        FreeCapacity(cluster.index, loads) if loads else None,
+    inspector = Inspector(view)
+    facts = inspector.pod_facts(wire, pod)
+    free = FreeCapacity(view.cluster.index, loads) if loads else None
+    return formats.Explanation(
+        facts,
+        inspector.container_facts(facts, read_pod_usage(usage) if usage else {}),
+        placement=[] if pod.node_name else list(about_pending(pod, facts.context, free)),
     )
 
 

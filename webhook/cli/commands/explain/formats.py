@@ -1,15 +1,18 @@
-"""A pod's account as text, or as JSON."""
+"""What is known of one pod, as text, or as JSON."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
+from policies.context import Exemption
 from policies.pod import qos_class
 from policies.quantity import show
 from policies.text import count
-from webhook.cli.commands.explain.advice import advice
+from webhook.cli.commands.explain.advice import advice, pod_advice
 from webhook.cli.output.containers import in_bytes, label, shown
 from webhook.cli.output.reasons import EXEMPTIONS, arithmetic, reserves
 from webhook.cli.output.terminal import paint, paragraph
-from webhook.running.facts import Account, ContainerAccount, Setter
+from webhook.objects.stored_pods import RunningStatus
+from webhook.running.facts import ContainerFacts, PodFacts, Setter
 
 _SETTERS: dict[Setter | None, str] = {
     "podfit": ", set by podfit",
@@ -20,18 +23,26 @@ _SETTERS: dict[Setter | None, str] = {
 }
 
 
-def table_lines(account: Account) -> Iterator[str]:
-    yield paint(f"Pod {account.namespace}/{account.name}", bold=True)
-    yield from _rows(_about_pod(account))
-    for found in account.containers:
+@dataclass(frozen=True)
+class Explanation:
+    facts: PodFacts
+    containers: list[ContainerFacts]
+    placement: list[str]  # for a pod that has no node yet
+
+
+def table_lines(explanation: Explanation) -> Iterator[str]:
+    facts, metadata = explanation.facts, explanation.facts.wire.metadata
+    yield paint(f"Pod {metadata.namespace}/{metadata.name}", bold=True)
+    yield from _rows(_about_pod(facts))
+    yield from _advice_lines(pod_advice(facts))
+    for found in explanation.containers:
         yield ""
         yield paint(f"Container {label(found.container)}", bold=True)
         yield from _rows(_about_container(found))
-        for line in advice(found, account):
-            yield from paragraph(f"-> {line}", 2, "yellow")
+        yield from _advice_lines(advice(found, facts))
     for heading, lines in (
-        ("Where it could run", account.placement),
-        ("If it were created again, in enforce mode", account.findings),
+        ("Where it could run", explanation.placement),
+        ("If it were created again, in enforce mode", _messages(facts)),
     ):
         if lines:
             yield from ("", paint(heading, bold=True))
@@ -39,23 +50,39 @@ def table_lines(account: Account) -> Iterator[str]:
             yield from paragraph(line, 2)
 
 
-def as_json(account: Account) -> object:
+def as_json(explanation: Explanation) -> object:
+    facts, context = explanation.facts, explanation.facts.context
+    status = facts.wire.status or RunningStatus()
     return {
-        "namespace": account.namespace,
-        "name": account.name,
-        "phase": account.status.phase or None,
-        "reason": account.status.reason or None,
-        "qosClass": qos_class(account.pod),
-        "policy": account.effective.policy,
-        "mode": account.effective.mode,
-        "exempt": account.exemption,
-        "node": account.pod.node_name or None,
-        "nodeSize": in_bytes(account.memory.size if account.memory else None),
-        "ceiling": in_bytes(account.ceiling),
-        "containers": [_container_json(each, account) for each in account.containers],
-        "placement": account.placement,
-        "messages": account.findings,
+        "namespace": facts.wire.metadata.namespace,
+        "name": facts.wire.metadata.name,
+        "phase": status.phase or None,
+        "reason": status.reason or None,
+        "qosClass": qos_class(facts.pod),
+        "policy": context.policy,
+        "mode": context.mode,
+        "exempt": _exemption(facts),
+        "node": facts.pod.node_name or None,
+        "nodeSize": in_bytes(context.machine.size if context.machine else None),
+        "ceiling": in_bytes(context.ceiling),
+        "advice": list(pod_advice(facts)),
+        "containers": [_container_json(each, facts) for each in explanation.containers],
+        "placement": explanation.placement,
+        "messages": _messages(facts),
     }
+
+
+def _exemption(facts: PodFacts) -> Exemption | None:
+    return "off" if facts.context.mode == "off" else facts.afresh.exemption
+
+
+def _messages(facts: PodFacts) -> list[str]:
+    return [each.message for each in facts.afresh.findings]
+
+
+def _advice_lines(sentences: Iterator[str]) -> Iterator[str]:
+    for sentence in sentences:
+        yield from paragraph(f"-> {sentence}", 2, "yellow")
 
 
 def _rows(rows: Iterator[tuple[str, str]]) -> Iterator[str]:
@@ -63,22 +90,23 @@ def _rows(rows: Iterator[tuple[str, str]]) -> Iterator[str]:
         yield from paragraph(f"{name:<14} {text}", 2, hanging=15)
 
 
-def _about_pod(account: Account) -> Iterator[tuple[str, str]]:
-    pod, memory, effective = account.pod, account.memory, account.effective
-    state = (account.status.phase, account.status.reason, f"QoS class {qos_class(pod)}")
+def _about_pod(facts: PodFacts) -> Iterator[tuple[str, str]]:
+    pod, context, memory = facts.pod, facts.context, facts.context.machine
+    status, exemption = facts.wire.status or RunningStatus(), _exemption(facts)
+    state = (status.phase, status.reason, f"QoS class {qos_class(pod)}")
     yield "state", ", ".join(filter(None, state))
-    exempt = f"; exempt: {EXEMPTIONS[account.exemption]}" if account.exemption else ""
-    yield "podfit", f"mode {effective.mode}, policy {effective.policy}{exempt}"
+    exempt = f"; exempt: {EXEMPTIONS[exemption]}" if exemption else ""
+    yield "podfit", f"mode {context.mode}, policy {context.policy}{exempt}"
     size = show(memory.size) if memory else "size unknown"
     yield "node", f"{pod.node_name} ({size})" if pod.node_name else "none yet"
-    if memory and account.ceiling is not None:
-        by_policy = f"{show(account.ceiling)}, under policy {effective.policy}"
-        yield "node's ceiling", reserves(memory) if effective.policy == "DEFAULT" else by_policy
+    if memory and context.ceiling is not None:
+        by_policy = f"{show(context.ceiling)}, under policy {context.policy}"
+        yield "node's ceiling", reserves(memory) if context.policy == "DEFAULT" else by_policy
     if level := pod.pod_level:
         yield "whole pod", f"request {shown(level.request)}, limit {shown(level.limit)}"
 
 
-def _about_container(found: ContainerAccount) -> Iterator[tuple[str, str]]:
+def _about_container(found: ContainerFacts) -> Iterator[tuple[str, str]]:
     container = found.container
     yield "request", shown(container.request) + _SETTERS[found.request_set_by]
     yield "limit", shown(container.limit) + _SETTERS[found.limit_set_by]
@@ -97,7 +125,7 @@ def _about_container(found: ContainerAccount) -> Iterator[tuple[str, str]]:
     yield "last OOM kill", when + restarts
 
 
-def _container_json(found: ContainerAccount, account: Account) -> object:
+def _container_json(found: ContainerFacts, facts: PodFacts) -> object:
     return {
         "name": found.container.name,
         "request": in_bytes(found.container.request),
@@ -109,5 +137,5 @@ def _container_json(found: ContainerAccount, account: Account) -> object:
         "workingSet": in_bytes(found.working_set),
         "lastOomKill": found.oom_kill and {"at": found.oom_kill.finished_at},
         "restarts": found.restarts,
-        "advice": list(advice(found, account)),
+        "advice": list(advice(found, facts)),
     }

@@ -34,7 +34,7 @@ def kubelet_configurations(groups: Sequence[Group]) -> str:
 def shapes_setting(groups: Sequence[Group], index: NodeIndex) -> str:
     alike: dict[bytes, list[Node]] = defaultdict(list)
     for node in (node for group in groups for node in group.nodes):
-        if node.origin == "live" and not node.is_virtual and not node.is_fargate:
+        if node.origin == "live" and node.is_machine:
             alike[msgspec.json.encode(_hardware(node, index), order="sorted")].append(node)
 
     shapes: list[dict[str, object]] = []

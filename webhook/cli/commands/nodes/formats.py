@@ -1,7 +1,9 @@
 """Groups of nodes as a picture, or as JSON."""
 
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 
+from policies.head_room import Sample
 from policies.modes import Policy
 from policies.quantity import MIB, show
 from policies.text import count
@@ -84,10 +86,10 @@ def _use_rows(group: Group) -> Iterator[str]:
         pods = count(sum(each.pods for each in loads), "pod")
         remarks.append(f"{pods}, {sum(each.best_effort for each in loads)} BestEffort")
     if working_sets:
-        used = sum(each.memory for each in working_sets) // len(working_sets)
+        used = sum(each.working_set for each in working_sets) // len(working_sets)
         yield _row(f"working set{mean}", used, size, "blue")
-        oldest = min(working_sets, key=lambda each: each.timestamp)
-        remarks.append(f"working set at {oldest.timestamp}, window {oldest.window}")
+        oldest = min(working_sets, key=lambda each: each.taken)
+        remarks.append(f"working set at {_time(oldest)}, window {oldest.window}")
     if offers := group.head_room:
         yield _row("head room offered", sum(offers) // len(offers), size, "yellow")
         if loads:
@@ -131,11 +133,15 @@ def _group_json(group: Group, policy: Policy) -> object:
         report["requested"] = in_bytes(sum(each.memory for each in group.loads))
         report["limits"] = in_bytes(sum(each.limits for each in group.loads))
     if group.working_sets:
-        oldest = min(group.working_sets, key=lambda each: each.timestamp)
-        report["workingSet"] = in_bytes(sum(each.memory for each in group.working_sets))
-        report["timestamp"], report["window"] = oldest.timestamp, oldest.window
+        oldest = min(group.working_sets, key=lambda each: each.taken)
+        report["workingSet"] = in_bytes(sum(each.working_set for each in group.working_sets))
+        report["timestamp"], report["window"] = _time(oldest), oldest.window
     if group.head_room:
         report["headRoomOffered"] = in_bytes(sum(group.head_room))
         if group.loads:
             report["headRoomBooked"] = in_bytes(sum(each.head_room for each in group.loads))
     return report
+
+
+def _time(sample: Sample) -> str:
+    return datetime.fromtimestamp(sample.taken, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from policies.cluster import Cluster
+from policies.head_room import Sample
 from policies.modes import Policy
 from policies.nodes.free_capacity import Load
 from policies.nodes.kubelet import kubelet_reserve, reserves_too_little
@@ -13,7 +14,6 @@ from policies.nodes.reserves import MemoryBreakdown
 from policies.quantity import show
 from policies.text import listing, quote
 from webhook.errors import UserError
-from webhook.objects.node_metrics import WorkingSet
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Group:
     nodes: list[Node]  # the one that offers least comes first, and stands for all
     breakdown: MemoryBreakdown  # of that one
     loads: list[Load] | None  # None where the running pods are not known
-    working_sets: list[WorkingSet]  # of those nodes that have one
+    working_sets: list[Sample]  # of those nodes that have one
     head_room: list[int]  # the offers of those nodes that make one
     flags: list[str]
 
@@ -29,7 +29,7 @@ class Group:
 def group_nodes(
     cluster: Cluster,
     loads: Mapping[str, Load] | None,
-    usage: Mapping[str, WorkingSet],
+    usage: Mapping[str, Sample],
     names: Collection[str],
     *,
     each: bool,

@@ -1,0 +1,110 @@
+"""A pod's memory values while they are being worked out, each known to be podfit's or not.
+
+A pod comes with values of podfit's when other webhooks have had their turn since podfit's, when it
+is a copy of a stored pod, and when it is bound.
+"""
+
+from collections.abc import Collection
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from policies.nodes.reserves import MemoryBreakdown
+from policies.pod import SIZED_ANNOTATION, Container, Pod, PodLevel, peak
+from policies.quantity import spell
+from policies.sizing.record import Injected, Record, recorded_values, with_record
+
+MovedBy = Literal[
+    "podfit.limit.ratio",
+    "the floor",
+    "podfit.limit.max",
+    "its request",
+    "the limit that it had",
+    "its QoS class",
+]
+
+
+class Derivation(Struct, frozen=True, gc=False):
+    """How a limit came about."""
+
+    node: MemoryBreakdown
+    ceiling: int
+    overhead: int
+    beside: int  # what the containers that run at the same time request
+    left: int  # the ceiling, less those two
+    limit: int
+    moved_by: MovedBy | None  # the last thing that moved the limit away from `left`
+
+
+class ContainerDraft(Struct, gc=False):
+    """A value that `written` lacks is podfit's, to set or to change."""
+
+    written: Container
+    request: int | None
+    limit: int | None
+    recorded_limit: int | None = None
+
+
+class Draft(Struct, gc=False):
+    sent: Pod
+    written: Pod  # the same without podfit's values and their record
+    containers: list[ContainerDraft]
+    derivations: dict[str, Derivation] = {}
+
+    def demand(self) -> int:
+        requests = [each.request for each in self.containers]
+        return peak(self.written.containers, requests) + self.written.overhead
+
+    def set_limit(self, container: ContainerDraft, derivation: Derivation) -> None:
+        container.limit = derivation.limit
+        self.derivations[container.written.name] = derivation
+
+    def finish(self, policy: str, node: MemoryBreakdown | None) -> Pod | None:
+        """The pod with these values and the record of them, or None if the record would not fit."""
+        containers, injected = [], {}
+        for each in self.containers:
+            written, request, limit = each.written, each.request, each.limit
+            if request == written.request and limit == written.limit:
+                containers.append(written)
+                continue
+            containers.append(replace(written, request=request, limit=limit))
+            injected[written.name] = Injected(
+                request=spell(request) if request is not None and written.request is None else None,
+                limit=spell(limit) if limit and not written.limit else None,
+            )
+        if not injected:
+            return self.written
+        record = Record(1, policy, spell(node.size) if node else None, injected)
+        if annotations := with_record(self.written.annotations, record):
+            return replace(self.written, containers=containers, annotations=annotations)
+        return None
+
+
+def draft_of(pod: Pod, own_limits: Collection[str] = ()) -> Draft:
+    """A value is podfit's while it is as recorded, and so are these containers' limits."""
+    if SIZED_ANNOTATION not in pod.annotations and not pod.resized_limits:
+        return Draft(pod, pod, [ContainerDraft(c, c.request, c.limit) for c in pod.containers])
+    recorded, drafts = recorded_values(pod), []
+    for each in pod.containers:
+        request, limit = recorded.get(each.name, (None, None))
+        is_own = each.name in own_limits or pod.resized_limits.get(each.name, each.limit == limit)
+        written = replace(
+            each,
+            request=None if each.request == request else each.request,
+            limit=None if is_own else each.limit,
+        )
+        drafts.append(ContainerDraft(written, each.request, each.limit, limit))
+    return Draft(pod, _as_written(pod, [each.written for each in drafts]), drafts)
+
+
+def _as_written(pod: Pod, containers: list[Container]) -> Pod:
+    level = pod.pod_level
+    too_high = level and level.limit and (level.request or 0) > level.limit
+    if level and too_high and containers != pod.containers:
+        # The API server added podfit's requests up into this one. It will add them up afresh.
+        level = PodLevel(limit=level.limit)
+    annotations = {key: value for key, value in pod.annotations.items() if key != SIZED_ANNOTATION}
+    return replace(
+        pod, containers=containers, pod_level=level, annotations=annotations, resized_limits={}
+    )
