@@ -10,6 +10,8 @@ from policies.judging.quotas import Quota
 from policies.modes import Mode, Policy
 from policies.nodes.index import NodeIndex
 from policies.nodes.pools import PoolIndex
+from policies.quantity import Quantity
+from policies.selectors import Toleration
 from policies.settings import Settings
 
 
@@ -27,6 +29,13 @@ class Namespace(Struct, frozen=True, gc=False):
     scaled_on_memory: Mapping[str, Collection[str]] = {}
 
 
+class RuntimeClass(Struct, frozen=True):
+    overhead: dict[str, Quantity]
+    node_selector: dict[str, str]
+    tolerations: list[Toleration]
+    in_a_vm: bool
+
+
 class Cluster(Struct, frozen=True):
     settings: Settings
     index: NodeIndex
@@ -35,7 +44,7 @@ class Cluster(Struct, frozen=True):
     own_namespace: str = "podfit-system"
     # An autoscaler is present whose largest node podfit cannot read, unlike that of a NodePool.
     autoscaler: bool = False
-    vm_runtimes: Collection[str] = ()  # the RuntimeClasses that run each pod in a virtual machine
+    runtime_classes: Mapping[str, RuntimeClass] = {}
     stale: bool = False
     # The settings are mere defaults, because the ConfigMap has been invalid since start-up.
     settings_unknown: bool = False

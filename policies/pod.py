@@ -76,7 +76,7 @@ class Pod(Struct, frozen=True, gc=False):
 def peak(containers: list[Container], amounts: list[int | None]) -> int:
     """The most that the containers hold at one time, given an amount for each."""
     running = highest = 0
-    for container, amount in zip(containers, amounts, strict=True):
+    for container, amount in zip(containers, amounts):
         if amount:
             if container.role != "init":
                 running += amount

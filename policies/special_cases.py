@@ -4,7 +4,7 @@ Creation, binding and the commands all ask here. A new case is a row, a test and
 manual. Where several rows apply, podfit may do only what all of them allow.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -23,6 +23,7 @@ Action = Literal[
     "lower requests",  # make its own 0
     "add limits",  # and raise its own
     "keep limits",  # leave its own in the pod, and lower them
+    "size init containers",  # those that run to their end
     "remove values",  # take its own out of the pod
     "resize",  # change a pod that is already stored
 ]
@@ -34,6 +35,7 @@ NO_LIMITS = EVERYTHING - {"add limits", "keep limits", "resize"}
 REQUEST_0 = EVERYTHING - {"guess requests"}
 KEEP_VALUES = EVERYTHING - {"lower requests", "remove values"}
 NO_RESIZE = EVERYTHING - {"resize"}
+NOT_INIT_CONTAINERS = EVERYTHING - {"size init containers"}
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,11 @@ def _may_need_its_values(pod: Pod, context: PodContext) -> bool:
     if SIZED_ANNOTATION not in pod.annotations or pod.pod_level:
         return False
     return bool(context.namespace.limit_ranges or _guarding_quota(pod, context))
+
+
+def _runs_in_a_vm(pod: Pod, context: PodContext) -> bool:
+    runtime = context.cluster.runtime_classes.get(pod.runtime_class)
+    return runtime is not None and runtime.in_a_vm
 
 
 _REFUSED = "so any added value could get the pod refused"
@@ -111,7 +118,7 @@ SPECIAL_CASES = (
     ),
     SpecialCase(
         "kata",
-        lambda pod, context: pod.runtime_class in context.cluster.vm_runtimes,
+        _runs_in_a_vm,
         NO_LIMITS,
         "limits would size its virtual machine, which already bounds its memory",
         isolated=True,
@@ -148,9 +155,15 @@ SPECIAL_CASES = (
     ),
     SpecialCase(
         "qos-class",
-        lambda pod, context: context.node and qos_class(pod) != "Burstable",
+        lambda pod, context: qos_class(pod) != "Burstable",
         NO_RESIZE,
         "a resize may not take a pod out of BestEffort or Guaranteed",
+    ),
+    SpecialCase(
+        "init-container",
+        lambda pod, context: context.node and any(c.role == "init" for c in pod.containers),
+        NOT_INIT_CONTAINERS,
+        "Kubernetes cannot resize an init container that is no sidecar",
     ),
     SpecialCase(
         "virtual-node",
@@ -166,6 +179,7 @@ SPECIAL_CASES = (
         "the reserves leave nothing of its node",
     ),
 )
+AT_CREATION = tuple(row for row in SPECIAL_CASES if row.may is not NO_RESIZE)
 
 
 class Match(Struct, frozen=True, gc=False):
@@ -190,9 +204,11 @@ class Permissions(Struct, frozen=True, gc=False):
         return any(match.row.name == name for match in self.matches)
 
 
-def permissions_for(pod: Pod, context: PodContext) -> Permissions:
+def permissions_for(
+    pod: Pod, context: PodContext, rows: Iterable[SpecialCase] = SPECIAL_CASES
+) -> Permissions:
     may, matches = EVERYTHING, []
-    for row in SPECIAL_CASES:
+    for row in rows:
         if found := row.applies(pod, context):
             may &= row.may
             matches.append(Match(row, found))

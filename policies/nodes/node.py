@@ -28,6 +28,10 @@ class Taint(Struct, frozen=True, omit_defaults=True, gc=False):
     value: str = ""
     effect: str = ""
 
+    def __str__(self) -> str:
+        """As kubectl writes it."""
+        return f"{self.key}{'=' if self.value else ''}{self.value}:{self.effect}"
+
 
 class Memory(Struct, frozen=True, gc=False):
     """A node's memory figures. Those that only a kubelet can report are None for a shape."""

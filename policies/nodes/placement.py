@@ -6,7 +6,6 @@ from typing import Literal
 from msgspec import Struct
 
 from policies.nodes.index import NodeIndex
-from policies.nodes.node import Taint
 from policies.nodes.nodeset import NodeSet, positions
 from policies.pod import Pod, pinned_cpu
 from policies.quantity import spell
@@ -105,11 +104,6 @@ def ruled_out(pod: Pod, index: NodeIndex) -> list[tuple[str, NodeSet]]:
             taints = {
                 t for n in sample for t in index.taints.untolerated(n.taints, pod.tolerations)
             }
-            reason = f"untolerated taint {listing(sorted(map(_show_taint, taints)))}"
+            reason = f"untolerated taint {listing(sorted(quote(str(taint)) for taint in taints))}"
         reasons.append((reason, failing))
     return reasons
-
-
-def _show_taint(taint: Taint) -> str:
-    value = f"={taint.value}" if taint.value else ""
-    return quote(f"{taint.key}{value}:{taint.effect}")

@@ -5,7 +5,7 @@ from fractions import Fraction
 from msgspec import Struct
 
 from policies.modes import Policy
-from policies.nodes.node import Memory
+from policies.nodes.node import Memory, Node
 from policies.quantity import GIB, MIB, round_down
 from policies.settings import Settings
 
@@ -65,3 +65,19 @@ def breakdown(memory: Memory, settings: Settings) -> MemoryBreakdown:
 def _reserve(size: int, ratio: Fraction, least: int, most: int) -> int:
     mebibytes = -(-(size // MIB) * ratio.numerator // ratio.denominator)
     return min(max(least, mebibytes * MIB), most)
+
+
+def kubelet_reserve(node: Node) -> int | None:
+    """None where no kubelet on a machine of its own has reported.
+
+    It includes the hard eviction threshold, since a node's status does not tell the two apart.
+    """
+    capacity, allocatable = node.memory.capacity, node.memory.allocatable
+    if capacity is None or allocatable is None or not node.is_machine:
+        return None
+    return max(0, capacity - allocatable)
+
+
+def reserves_too_little(node: Node, breakdown: MemoryBreakdown) -> bool:
+    reserve = kubelet_reserve(node)
+    return reserve is not None and reserve < breakdown.kube + breakdown.system

@@ -10,13 +10,12 @@ from policies.context import PodContext
 from policies.pod import Pod, qos_class
 from policies.quantity import MIB
 from policies.sizing.draft import Derivation, draft_of
-from policies.sizing.limits import limits_on
+from policies.sizing.limits import fill_limits
 from policies.special_cases import permissions_for
 
 
 def size(pod: Pod, context: PodContext) -> tuple[Pod, dict[str, Derivation]]:
-    permissions, node = permissions_for(pod, context), context.machine
-    may = permissions.may
+    may, node = permissions_for(pod, context).may, context.machine
     if node is None or "resize" not in may:
         return pod, {}
     draft = draft_of(pod)
@@ -27,21 +26,19 @@ def size(pod: Pod, context: PodContext) -> tuple[Pod, dict[str, Derivation]]:
                 each.request = 0
 
     floor = min(context.settings.limit_floor, node.ceilings[context.policy])
-    changed = []
-    for each, derivation in limits_on(node, draft, floor, context, permissions):
-        if each.written.role == "init":
-            continue
-        if derivation.limit != each.limit:
-            changed.append((each, derivation))
-            # With no request at all, the API server would copy the new limit into it.
-            each.request = each.request or 0
-        draft.set_limit(each, derivation)
+    fill_limits(draft, node, floor, context, may)
+    changed = [new for new, old in zip(draft.containers, pod.containers) if new.limit != old.limit]
+    for each in changed:
+        # With no request at all, the API server would copy the new limit into it.
+        each.request = each.request or 0
 
     sized = draft.finish(context.policy, node)
     if sized and qos_class(sized) == "Guaranteed":
         # The pod is Burstable, and a resize must leave it so.
-        each, derivation = changed[0]
-        nudged = replace(derivation, limit=derivation.limit + MIB, moved_by="its QoS class")
-        draft.set_limit(each, nudged)
+        name = changed[0].written.name
+        changed[0].limit = limit = draft.derivations[name].limit + MIB
+        draft.derivations[name] = replace(
+            draft.derivations[name], limit=limit, moved_by="its QoS class"
+        )
         sized = draft.finish(context.policy, node)
     return sized or pod, draft.derivations

@@ -11,15 +11,17 @@ from policies.nodes.reserves import MemoryBreakdown
 from policies.pod import SIZED_ANNOTATION, Pod, memory_demand, qos_class, unlimited_containers
 from policies.quantity import show
 from policies.sizing.draft import Draft, draft_of
-from policies.sizing.limits import exceeds, largest_ceiling, limit_basis, limits_on
+from policies.sizing.limits import exceeds, fill_limits, largest_ceiling, limit_basis
 from policies.sizing.requests import fill_requests, lower_requests_to_fit
-from policies.special_cases import Permissions, permissions_for
+from policies.special_cases import AT_CREATION, Permissions, permissions_for
 from policies.text import containers_named, quote
 
 
 def first_draft(pod: Pod, context: PodContext) -> tuple[Draft, list[Finding]]:
     """A limit of podfit's is still its own if a later webhook raised it above the ceiling."""
     draft = draft_of(pod)
+    if draft.written is pod:
+        return draft, []
     changed = [c.written for c in draft.containers if c.recorded_limit and c.written.limit]
     if not changed:
         return draft, []
@@ -39,9 +41,12 @@ def first_draft(pod: Pod, context: PodContext) -> tuple[Draft, list[Finding]]:
 def size(draft: Draft, context: PodContext) -> tuple[Pod, list[Finding]]:
     """Fill in each missing request and limit, and record them."""
     written = draft.written
-    if all(each.limit and each.request is not None for each in written.containers):
+    for container in written.containers:
+        if not container.limit or container.request is None:
+            break
+    else:
         return written, []
-    permissions = permissions_for(draft.sent, context)
+    permissions = permissions_for(draft.sent, context, AT_CREATION)
     placement = place(written, context.cluster.index, context.node_memory)
     findings = _size_requests(draft, placement, context, permissions)
     node = _size_limits(draft, placement, context, permissions)
@@ -50,9 +55,9 @@ def size(draft: Draft, context: PodContext) -> tuple[Pod, list[Finding]]:
     if sized is None:
         cause = f"its annotations leave no space for {SIZED_ANNOTATION}"
         return written, _warn_of_no_limit(written, cause)
-    return sized, findings + _warn_of_no_limit(
-        sized, _why_no_limit(sized, node, placement, permissions)
-    )
+    if not node or "add limits" not in permissions.may:
+        findings += _warn_of_no_limit(sized, _why_no_limit(sized, placement, context, permissions))
+    return sized, findings
 
 
 def _size_requests(
@@ -78,8 +83,7 @@ def _size_limits(
     if node:
         largest = largest_ceiling(placement, context) or node
         floor = min(context.settings.limit_floor, largest.ceilings[context.policy])
-        for each, derivation in limits_on(node, draft, floor, context, permissions):
-            draft.set_limit(each, derivation)
+        fill_limits(draft, node, floor, context, may)
     elif "remove values" in may:
         for each in draft.containers:
             each.limit = each.written.limit
@@ -87,17 +91,15 @@ def _size_limits(
 
 
 def _why_no_limit(
-    pod: Pod, node: MemoryBreakdown | None, placement: Placement, permissions: Permissions
+    pod: Pod, placement: Placement, context: PodContext, permissions: Permissions
 ) -> str | None:
     """None where the pod's author need not be told."""
     if "add limits" not in permissions.may:
         forbidding = permissions.forbidding("add limits")
         return forbidding[0].reason if all(each.row.warns for each in forbidding) else None
-    if node:
-        return None
     # A pod that is waiting for a node gets its limits when it is bound to one.
     waiting = not pod.node_name and not placement.schedulable(memory_demand(pod))
-    if waiting and not permissions.has("not-by-node") and qos_class(pod) != "BestEffort":
+    if waiting and context.cluster.sizes_at_binding and qos_class(pod) != "BestEffort":
         return None
     return "no known node has the memory and CPU to size one by"
 

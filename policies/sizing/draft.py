@@ -29,10 +29,8 @@ class Derivation(Struct, frozen=True, gc=False):
     """How a limit came about."""
 
     node: MemoryBreakdown
-    ceiling: int
-    overhead: int
     beside: int  # what the containers that run at the same time request
-    left: int  # the ceiling, less those two
+    left: int  # the node's ceiling, less that and the pod's overhead
     limit: int
     moved_by: MovedBy | None  # the last thing that moved the limit away from `left`
 
@@ -50,15 +48,11 @@ class Draft(Struct, gc=False):
     sent: Pod
     written: Pod  # the same without podfit's values and their record
     containers: list[ContainerDraft]
-    derivations: dict[str, Derivation] = {}
+    derivations: dict[str, Derivation] = {}  # of each limit that podfit has set, by container
 
     def demand(self) -> int:
         requests = [each.request for each in self.containers]
         return peak(self.written.containers, requests) + self.written.overhead
-
-    def set_limit(self, container: ContainerDraft, derivation: Derivation) -> None:
-        container.limit = derivation.limit
-        self.derivations[container.written.name] = derivation
 
     def finish(self, policy: str, node: MemoryBreakdown | None) -> Pod | None:
         """The pod with these values and the record of them, or None if the record would not fit."""

@@ -1,6 +1,6 @@
 """The limit that a container gets if its author wrote none: the one formula, for any node."""
 
-from collections.abc import Iterator
+from collections.abc import Collection
 
 from policies.context import PodContext
 from policies.nodes.placement import Placement
@@ -8,7 +8,7 @@ from policies.nodes.reserves import MemoryBreakdown
 from policies.pod import Holder
 from policies.quantity import MIB, round_down
 from policies.sizing.draft import ContainerDraft, Derivation, Draft, MovedBy
-from policies.special_cases import Permissions
+from policies.special_cases import Action
 
 
 def largest_ceiling(placement: Placement, context: PodContext) -> MemoryBreakdown | None:
@@ -38,38 +38,31 @@ def limit_basis(placement: Placement, demand: int, context: PodContext) -> Memor
     return node
 
 
-def limits_on(
-    node: MemoryBreakdown, draft: Draft, floor: int, context: PodContext, permissions: Permissions
-) -> Iterator[tuple[ContainerDraft, Derivation]]:
-    """Each limit that is podfit's to set. Where it may add none, it only lowers its own."""
-    ceiling, overhead = node.ceilings[context.policy], draft.written.overhead
-    adds = "add limits" in permissions.may
-    for each, beside in _with_requests_beside(draft.containers):
-        if not each.written.limit and (adds or each.limit):
-            left = round_down(ceiling - overhead - beside, MIB)
-            limit, moved_by = _adjusted(left, each, floor, None if adds else each.limit, context)
-            derivation = Derivation(
-                node=node,
-                ceiling=ceiling,
-                overhead=overhead,
-                beside=beside,
-                left=max(0, left),
-                limit=limit,
-                moved_by=moved_by,
-            )
-            yield each, derivation
-
-
-def _with_requests_beside(containers: list[ContainerDraft]) -> Iterator[tuple[ContainerDraft, int]]:
-    """Containers and sidecars all run side by side; an init container, beside earlier sidecars."""
-    started = 0
-    running = sum([each.request or 0 for each in containers if each.written.role != "init"])
-    for each in containers:
-        if each.written.role == "init":
-            yield each, started
-        else:
+def fill_limits(
+    draft: Draft, node: MemoryBreakdown, floor: int, context: PodContext, may: Collection[Action]
+) -> None:
+    """Set each limit that is podfit's to set. Where it may add none, it only lowers its own."""
+    available, adds = node.ceilings[context.policy] - draft.written.overhead, "add limits" in may
+    started = running = 0
+    for each in draft.containers:
+        if each.request and each.written.role != "init":
+            running += each.request
+    for each in draft.containers:
+        # Containers and sidecars all run side by side; an init container, beside earlier sidecars.
+        if each.written.role != "init":
+            beside = running - (each.request or 0)
             started += each.request or 0
-            yield each, running - (each.request or 0)
+        elif "size init containers" in may:
+            beside = started
+        else:
+            continue
+        if not each.written.limit and (adds or each.limit):
+            left = round_down(available - beside, MIB)
+            each.limit, moved_by = _adjusted(
+                left, each, floor, None if adds else each.limit, context
+            )
+            derivation = Derivation(node, beside, left, each.limit, moved_by)
+            draft.derivations[each.written.name] = derivation
 
 
 def _adjusted(

@@ -94,7 +94,7 @@ class Cluster(Admitting):
         settings = settings_from(settings or {})
         self.index = inventory.index(settings, map(parse, hypothetical))
         cluster = msgspec.structs.replace(inventory.cluster(settings, self.index), **state)
-        super().__init__(View(cluster, inventory.defaulter(), inventory[kinds.NODES]))
+        super().__init__(View(cluster, inventory[kinds.NODES]))
 
     def bind(self, stored, node_name, namespace="shop"):
         """Each container's (request, limit) once the pod is bound to that node."""

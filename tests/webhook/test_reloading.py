@@ -1,11 +1,12 @@
 import pytest
 
 from webhook.cache.reloading import PolicyReloader
-from webhook.objects.config_maps import PolicyMetadata, PolicyObject
+from webhook.objects.config_maps import PolicyObject
+from webhook.objects.meta import Metadata
 
 
 def stored(data):
-    return PolicyObject(PolicyMetadata("podfit-policy", "podfit-system"), data)
+    return PolicyObject(Metadata("podfit-policy", "podfit-system"), data)
 
 
 LOSSES = [None, stored(None), stored({"podfit.limit.floor": "1Gi"})]

@@ -5,7 +5,6 @@ wrong, the binding goes on, and the pod keeps the limits that it was created wit
 """
 
 import asyncio
-from urllib.parse import quote
 
 import msgspec
 
@@ -14,14 +13,13 @@ from policies.decide import injects_in, size_for_node
 from policies.nodes.node import Node
 from webhook.admission.handler import UNTOUCHED, Answer, Dependencies
 from webhook.admission.patch import record_patch, value_patch
-from webhook.admission.response import Operation
 from webhook.admission.review import Review, objects_reader
 from webhook.client.api import Api
-from webhook.client.failures import ApiError
+from webhook.errors import ApiError
 from webhook.metrics.traffic import BindingOutcome
 from webhook.objects.bindings import BindingObject
 from webhook.objects.kinds import NODES, PODS
-from webhook.objects.stored_pods import FIELD_MANAGER, StoredPod, read_stored_pod
+from webhook.objects.stored_pods import StoredPod, read_stored_pod
 from webhook.runtime import logs
 
 # For all calls of one binding together. The scheduler binds pods side by side, so only this waits.
@@ -62,7 +60,7 @@ async def _size(
     node = await _node(binding.target.name, api, deps)
     if node is None or not node.is_machine:
         return "skipped", UNTOUCHED
-    path = f"{PODS.path(review.namespace)}/{quote(binding.metadata.name, safe='')}/resize"
+    path = PODS.path(review.namespace, binding.metadata.name) + "/resize"
     for attempts_left in reversed(range(_ATTEMPTS)):
         found = await api.get(path)
         stored = _decode_pod(found) if found else None
@@ -76,7 +74,8 @@ async def _size(
         if not patch:
             return "unchanged", answer
         try:
-            await _resize(api, path, stored.metadata.resource_version, patch)
+            # With the version, a late resize can touch neither a bound pod nor a newer one.
+            await api.json_patch(path, stored.metadata.resource_version, patch)
         except ApiError as error:
             if error.status not in (404, 409) or not attempts_left:
                 raise
@@ -90,26 +89,14 @@ async def _node(name: str, api: Api, deps: Dependencies) -> Node | None:
     view = deps.view
     if not view.cluster.stale and (node := view.nodes.get(("", name))):
         return node
-    found = await api.get(f"{NODES.path()}/{quote(name, safe='')}") if name else None
-    return NODES.read(msgspec.json.decode(found, type=NODES.wire)) if found else None
+    found = await api.one(NODES, None, name) if name else None
+    return NODES.read(found) if found else None
 
 
 def _awaits(pod: StoredPod, binding: BindingObject) -> bool:
     """Whether the binding can still succeed. The pod may be a new one under the old name."""
     same = binding.metadata.uid in ("", pod.metadata.uid)
     return same and not pod.spec.node_name and not pod.metadata.deletion_timestamp
-
-
-async def _resize(api: Api, path: str, version: str, patch: list[Operation]) -> None:
-    # With the version, a resize that arrives late can touch neither a bound pod nor a newer one.
-    unchanged = Operation("replace", "/metadata/resourceVersion", version)
-    await api.call(
-        "PATCH",
-        path,
-        [unchanged, *patch],
-        query={"fieldManager": FIELD_MANAGER},
-        content_type="application/json-patch+json",
-    )
 
 
 def _cause(error: Exception) -> str:

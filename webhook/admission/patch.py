@@ -16,9 +16,7 @@ def value_patch(sent: PodObject, before: Pod, after: Pod) -> list[Operation]:
     patch: list[Operation] = []
     init = sent.spec.init_containers or []
     specs = sent.spec.all_containers
-    for position, (spec, old, new) in enumerate(
-        zip(specs, before.containers, after.containers, strict=True)
-    ):
+    for position, (spec, old, new) in enumerate(zip(specs, before.containers, after.containers)):
         if old is new:
             continue
         if position < len(init):

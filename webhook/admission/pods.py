@@ -6,6 +6,7 @@ from policies.decide import Decision
 from webhook.admission.handler import UNTOUCHED, Answer, Dependencies
 from webhook.admission.patch import record_patch, value_patch
 from webhook.admission.review import Review, template_changed
+from webhook.objects.defaulting import request_for, with_limit_ranges
 from webhook.objects.pods import read_pod
 from webhook.runtime import logs
 
@@ -13,7 +14,7 @@ from webhook.runtime import logs
 async def size_pod(review: Review, body: bytes, deps: Dependencies) -> Answer:
     sent, view, call = review.sent, deps.view, deps.call
     # A container from an earlier webhook gets its LimitRange defaults only after this call.
-    pod = read_pod(view.defaulter.limited(sent, review.namespace))
+    pod = read_pod(with_limit_ranges(sent, review.namespace, view.cluster))
     request = Request(pod, review.namespace, review.user_info.username)
     decision = call.decided(decide.size_pod(request, view.cluster, call.begin()))
     call.traffic.count_findings(decision.findings)
@@ -47,7 +48,7 @@ async def advise_workload(review: Review, body: bytes, deps: Dependencies) -> An
     if review.sent.metadata.controller or (review.old_object and not template_changed(body)):
         return UNTOUCHED
     view, call = deps.view, deps.call
-    request = view.defaulter.request_for(review.kind.kind, review.sent, review.namespace)
+    request = request_for(review.kind.kind, review.sent, review.namespace, view.cluster)
     return Answer(call.decided(decide.judge_template(request, view.cluster, call.begin())).findings)
 
 

@@ -46,14 +46,9 @@ class Review(Envelope):
         return self.object
 
 
-class _Body(Wire):
+class _Body(Wire, Generic[_Wire]):
     kind: Literal["AdmissionReview"]
-    request: Review
-
-
-class _BareBody(Wire):
-    kind: Literal["AdmissionReview"]
-    request: Envelope
+    request: _Wire
 
 
 class _RawSpec(Wire):
@@ -70,12 +65,8 @@ class Objects(Wire, Generic[_Wire]):
     old_object: _Wire | None = None
 
 
-class _ObjectsBody(Wire, Generic[_Wire]):
-    request: Objects[_Wire]
-
-
-_decode = msgspec.json.Decoder(_Body).decode
-_decode_envelope = msgspec.json.Decoder(_BareBody).decode
+_decode = msgspec.json.Decoder(_Body[Review]).decode
+_decode_envelope = msgspec.json.Decoder(_Body[Envelope]).decode
 
 
 def read_review(body: bytes) -> Review:
@@ -93,7 +84,7 @@ def read_review(body: bytes) -> Review:
 
 def objects_reader(wire: type[_Wire]) -> Callable[[bytes], Objects[_Wire]]:
     """For a handler that needs other fields than a pod's. It raises msgspec.ValidationError."""
-    decoder = msgspec.json.Decoder(_ObjectsBody[wire])  # type: ignore[valid-type]
+    decoder = msgspec.json.Decoder(_Body[Objects[wire]])  # type: ignore[valid-type]
     return lambda body: decoder.decode(body).request
 
 

@@ -23,8 +23,7 @@ from policies.settings import Settings
 from webhook.cache import namespaces
 from webhook.objects import kinds
 from webhook.objects.config_maps import PolicyObject
-from webhook.objects.defaulting import PodDefaulter
-from webhook.objects.kind import FactT, Kind, WireT
+from webhook.objects.kind import AnyKind, FactT, Kind, WireT
 from webhook.objects.meta import Key, key_of
 
 
@@ -33,7 +32,7 @@ class Inventory:
         self.own_namespace = own_namespace
         # An autoscaler may be there, though no object here shows it.
         self.autoscaler_suspected = False
-        self._facts: dict[Kind[Any, Any], dict[Key, Any]] = defaultdict(dict)
+        self._facts: dict[AnyKind, dict[Key, Any]] = defaultdict(dict)
         self._namespaces = namespaces.Namespaces()
         self._pools: PoolIndex | None = None
 
@@ -93,12 +92,8 @@ class Inventory:
             namespaces=self._namespaces.current(),
             own_namespace=self.own_namespace,
             autoscaler=autoscaler,
-            vm_runtimes={name for (_, name), each in runtimes.items() if each.in_a_vm},
+            runtime_classes={name: each for (_, name), each in runtimes.items()},
         )
-
-    def defaulter(self) -> PodDefaulter:
-        runtime_classes = {name: each for (_, name), each in self[kinds.RUNTIME_CLASSES].items()}
-        return PodDefaulter(self._namespaces.current(), runtime_classes)
 
     def _has_unreadable_autoscaler(self, index: NodeIndex) -> bool:
         labels = [*AUTOSCALER_LABELS, *([] if self[kinds.NODE_POOLS] else [KARPENTER_LABEL])]

@@ -18,7 +18,7 @@ from webhook.client.api import Api
 from webhook.client.backoff import woken
 from webhook.client.watch import Watch
 from webhook.objects import kinds
-from webhook.objects.kind import Kind
+from webhook.objects.kind import AnyKind
 from webhook.objects.meta import Key
 from webhook.runtime import clock
 
@@ -58,16 +58,14 @@ class ClusterCache:
             for kind in kinds.DECISIVE
         }
         self.view = View(
-            self._inventory.cluster(self._settings, self._index),
-            self._inventory.defaulter(),
-            self._inventory[kinds.NODES],
+            self._inventory.cluster(self._settings, self._index), self._inventory[kinds.NODES]
         )
         self.ready = asyncio.Event()
 
     def jobs(self) -> dict[str, Job]:
         return {"index": self._keep_index, "view": self._keep_view, "events": self._events.report}
 
-    def _changed(self, kind: Kind[Any, Any], key: Key, old: Any, new: Any) -> None:
+    def _changed(self, kind: AnyKind, key: Key, old: Any, new: Any) -> None:
         self._inventory.put(kind, key, new)
         if kind is kinds.NODES:
             self._remember(key, old, new)
@@ -144,7 +142,6 @@ class ClusterCache:
             can_resize=self.view.cluster.can_resize,
             settings_unknown=self._settings_unknown,
         )
-        self.view.defaulter = self._inventory.defaulter()
         self.view.policy_valid = self._policy.valid
 
 

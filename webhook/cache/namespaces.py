@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from policies.cluster import Namespace
 from webhook.objects import kinds
-from webhook.objects.kind import Kind
+from webhook.objects.kind import AnyKind
 from webhook.objects.meta import Key
 
 KINDS = (kinds.NAMESPACES, kinds.LIMIT_RANGES, kinds.QUOTAS, kinds.HPAS)
@@ -18,10 +18,10 @@ KINDS = (kinds.NAMESPACES, kinds.LIMIT_RANGES, kinds.QUOTAS, kinds.HPAS)
 class Namespaces:
     def __init__(self) -> None:
         self._current: dict[str, Namespace] = {}
-        self._facts: dict[str, dict[tuple[Kind[Any, Any], str], Any]] = {}
+        self._facts: dict[str, dict[tuple[AnyKind, str], Any]] = {}
         self._changed: set[str] = set()
 
-    def put(self, kind: Kind[Any, Any], key: Key, fact: object) -> None:
+    def put(self, kind: AnyKind, key: Key, fact: object) -> None:
         namespace = key[1] if kind is kinds.NAMESPACES else key[0]
         facts = self._facts.setdefault(namespace, {})
         if fact is None:
@@ -42,8 +42,8 @@ class Namespaces:
         return self._current
 
 
-def _combined(namespace: str, facts: dict[tuple[Kind[Any, Any], str], Any]) -> Namespace:
-    def of(wanted: Kind[Any, Any]) -> dict[str, Any]:
+def _combined(namespace: str, facts: dict[tuple[AnyKind, str], Any]) -> Namespace:
+    def of(wanted: AnyKind) -> dict[str, Any]:
         return {name: fact for (kind, name), fact in facts.items() if kind is wanted}
 
     scaled: dict[str, set[str]] = {}

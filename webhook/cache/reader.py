@@ -17,15 +17,14 @@ from policies.text import quote
 from webhook.cache.inventory import Inventory
 from webhook.cache.snapshot import Snapshot
 from webhook.cache.view import View
-from webhook.client.failures import ApiError
-from webhook.errors import UserError
+from webhook.errors import ApiError, UserError
 from webhook.files.policy import RawSettings, read_policy_file
 from webhook.objects import kinds
 from webhook.objects.config_maps import POLICY_NAME
-from webhook.objects.kind import Kind, WireT
-from webhook.objects.kinds import DEFAULT_NAMESPACE, NOTE, RUNNING_PODS
+from webhook.objects.kind import AnyKind, Kind, WireT
+from webhook.objects.kinds import DEFAULT_NAMESPACE, NOTE, PODS
 from webhook.objects.pods import PodObject
-from webhook.objects.stored_pods import RunningPod, read_stored_pod
+from webhook.objects.stored_pods import StoredPod, read_stored_pod
 from webhook.objects.webhook_configurations import NAME, NAMESPACE_ANNOTATION
 from webhook.runtime.console import note, progress
 
@@ -44,7 +43,7 @@ def given_policy(path: str) -> RawSettings:
     return policy
 
 
-def readable(wire: RunningPod) -> Pod:
+def readable(wire: StoredPod) -> Pod:
     try:
         return read_stored_pod(wire)
     except (QuantityError, msgspec.ValidationError) as error:
@@ -86,7 +85,7 @@ class ClusterReader:
         registered = None
         try:
             self.source = api = await stack.enter_async_context(Api(self.kubeconfig, self.context))
-            path = f"{kinds.MUTATING.path()}/{NAME}"
+            path = kinds.MUTATING.path(name=NAME)
             body = await api.call("GET", path, silence=_FIRST_ANSWER_SECONDS)
             with suppress(msgspec.DecodeError):
                 annotations = msgspec.json.decode(body, type=PodObject).metadata.annotations
@@ -127,7 +126,7 @@ class ClusterReader:
             elif error.status != 404 and kind in kinds.DECISIVE:
                 note(f"going on without {kind.plural}, since {error}")
 
-    async def load(self, *wanted: Kind[Any, Any]) -> None:
+    async def load(self, *wanted: AnyKind) -> None:
         with progress("reading the cluster") as advance:
             for kind in wanted:
                 if kind is not kinds.POLICY or self._given_policy is None:
@@ -153,14 +152,14 @@ class ClusterReader:
     async def view(self) -> View:
         """All that a decision needs."""
         await self.load(*kinds.DECISIVE)
-        return View(self.cluster(), self.inventory.defaulter(), self.inventory[kinds.NODES])
+        return View(self.cluster(), self.inventory[kinds.NODES])
 
-    async def running_pods(self) -> AsyncIterator[tuple[RunningPod, Pod]]:
+    async def running_pods(self) -> AsyncIterator[tuple[StoredPod, Pod]]:
         """One at a time, so that memory stays flat."""
         with progress("reading pods") as advance:
-            async for wire in self.objects(RUNNING_PODS):
+            async for wire in self.objects(PODS):
                 advance()
-                if not wire.status or wire.status.phase not in ("Succeeded", "Failed"):
+                if wire.status.phase not in ("Succeeded", "Failed"):
                     yield wire, readable(wire)
 
     async def loads(self) -> dict[str, Load] | None:

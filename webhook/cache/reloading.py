@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 
 from policies.settings import SettingsError
 from webhook.client.api import Api
-from webhook.client.failures import ApiError
+from webhook.errors import ApiError
 from webhook.files.policy import settings_from
-from webhook.objects.config_maps import POLICY_NAME, PolicyMetadata, PolicyObject
+from webhook.objects.config_maps import POLICY_NAME, PolicyObject
+from webhook.objects.meta import Metadata
 from webhook.runtime import logs
 
 # The most that the newer Events API allows, so that any tool can show it.
@@ -40,7 +41,7 @@ class PolicyReloader:
             return
         self._loaded = config_map is None, data
         if self._required_in and config_map is None:
-            absent = PolicyObject(PolicyMetadata(POLICY_NAME, self._required_in, "missing"))
+            absent = PolicyObject(Metadata(POLICY_NAME, self._required_in, "missing"))
             self._reject(absent, f"the ConfigMap {POLICY_NAME} is missing; {_REMEDY}")
             return
         try:

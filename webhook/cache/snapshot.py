@@ -15,8 +15,8 @@ from webhook.files.documents import parse
 from webhook.files.objects import decode, decode_readable, misspelling, objects_in
 from webhook.files.text import read_text, source_name
 from webhook.objects import kinds
-from webhook.objects.kind import Kind, WireT
-from webhook.objects.kinds import NOTE, RUNNING_PODS
+from webhook.objects.kind import AnyKind, Kind, WireT
+from webhook.objects.kinds import NOTE
 from webhook.objects.meta import Metadata, Wire
 
 MAX_MEBIBYTES = 1024
@@ -32,7 +32,7 @@ class _List(_Header, kw_only=True):
     items: list[Raw]
 
 
-_KINDS = {(kind.group, kind.kind, kind.name): kind for kind in (*kinds.EVERY, RUNNING_PODS, NOTE)}
+_KINDS = {(kind.group, kind.kind, kind.name): kind for kind in (*kinds.EVERY, NOTE)}
 _KIND_NAMES = {kind.kind for kind in kinds.EVERY}
 
 
@@ -41,7 +41,7 @@ class Snapshot:
 
     def __init__(self, path: str | None = None) -> None:
         # Objects stay JSON until they are asked for, which takes a fraction of the memory.
-        self._items: dict[Kind[Any, Any], dict[str, list[Raw]]] = defaultdict(dict)
+        self._items: dict[AnyKind, dict[str, list[Raw]]] = defaultdict(dict)
         self.source = source_name(path or "")
         if path is not None:
             text = read_text(path, MAX_MEBIBYTES)
@@ -52,7 +52,7 @@ class Snapshot:
         self, kind: Kind[WireT, Any], namespace: str | None = None
     ) -> AsyncIterator[WireT]:
         decoder = msgspec.json.Decoder(kind.wire, strict=False)
-        by_namespace = self._of(kind)
+        by_namespace = self._items[kind]
         # An object written without a namespace is in whichever is asked for.
         for name in [namespace, ""] if namespace else by_namespace:
             for item in by_namespace.get(name, ()):
@@ -64,11 +64,12 @@ class Snapshot:
                 wire.metadata.namespace = wire.metadata.namespace or namespace or ""
                 yield wire
 
-    def namespaces_with(self, kind: Kind[Any, Any]) -> list[str]:
-        return list(self._of(kind))
+    async def one(self, kind: Kind[WireT, Any], namespace: str | None, name: str) -> WireT | None:
+        found = self.objects(kind, namespace)
+        return await anext((each async for each in found if each.metadata.name == name), None)
 
-    def _of(self, kind: Kind[Any, Any]) -> dict[str, list[Raw]]:
-        return self._items[_KINDS[kind.group, kind.kind, kind.name]]
+    def namespaces_with(self, kind: AnyKind) -> list[str]:
+        return list(self._items[kind])
 
     def _read_slowly(self, kind: Kind[WireT, Any], item: Raw) -> WireT:
         """As a manifest is read: a null counts as an absent key, and a fault gets plain words."""
@@ -80,7 +81,7 @@ class Snapshot:
             cause = f"{kind.kind} {quote(name)}: {error.cause}"
             raise InputError(self.source, None, cause) from None
 
-    def _json_items(self, text: str) -> list[tuple[Kind[Any, Any], str, Raw]] | None:
+    def _json_items(self, text: str) -> list[tuple[AnyKind, str, Raw]] | None:
         """The fast way, for one JSON list. None for any other text, which is then read as YAML."""
         with suppress(msgspec.DecodeError, RecursionError):
             listed = msgspec.json.decode(text, type=_List)
@@ -97,7 +98,7 @@ class Snapshot:
             return found
         return None
 
-    def _yaml_items(self, text: str) -> Iterator[tuple[Kind[Any, Any], str, Raw]]:
+    def _yaml_items(self, text: str) -> Iterator[tuple[AnyKind, str, Raw]]:
         understood = False
         for document in parse(text, self.source):
             understood |= isinstance(document.data, dict) and "kind" in document.data
@@ -114,5 +115,5 @@ class Snapshot:
             raise InputError(self.source, None, cause)
 
 
-def _kind(group: str, kind: str, name: str) -> Kind[Any, Any] | None:
+def _kind(group: str, kind: str, name: str) -> AnyKind | None:
     return _KINDS.get((group, kind, None)) or _KINDS.get((group, kind, name))

@@ -5,14 +5,12 @@ from dataclasses import dataclass, field
 
 from policies.cluster import Cluster
 from policies.nodes.node import Node
-from webhook.objects.defaulting import PodDefaulter
 from webhook.objects.meta import Key
 
 
 @dataclass
 class View:
     cluster: Cluster
-    defaulter: PodDefaulter
     nodes: Mapping[Key, Node] = field(default_factory=dict)  # live, and ahead of the index
     own_username: str | None = None  # as the API server knows this replica
     policy_valid: bool = True

@@ -1,4 +1,4 @@
-"""The flags that `serve` and `register` share. Each also reads PODFIT_<FLAG>."""
+"""The flags that `serve`, `register` and `head-room` share. Each also reads PODFIT_<FLAG>."""
 
 import re
 from collections.abc import Callable
@@ -83,18 +83,22 @@ def _selector_terms(text: str) -> tuple[Json, ...]:
     return tuple(msgspec.json.decode(msgspec.json.encode(labels + selector.match_expressions)))
 
 
-# All but the first three fill the fields of `Registration`.
-registration = options.combined(
+# How a process of podfit's own finds the cluster, and its place there.
+in_cluster = options.combined(
     flag("--kubeconfig", metavar="FILE", help="As for kubectl."),
     flag("--context", metavar="NAME", help="As for kubectl."),
-    file_flag("--tls-ca", "The CA of your own certificate; by default, ca.crt beside it."),
     flag(
         "--namespace",
         type=options.namespace_name,
         default=DEFAULT_NAMESPACE,
         metavar="NAME",
-        help="Where podfit's ConfigMap, Secret and Service are.",
+        help="Where podfit is installed.",
     ),
+)
+# From --namespace on, these fill the fields of `Registration`.
+registration = options.combined(
+    file_flag("--tls-ca", "The CA of your own certificate; by default, ca.crt beside it."),
+    in_cluster,
     flag(
         "--service",
         type=options.namespace_name,

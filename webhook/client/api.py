@@ -6,7 +6,7 @@ the TLS context are all worked out when podfit logs in.
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from functools import cache
 from typing import Any, Self
@@ -17,12 +17,12 @@ from msgspec import Raw
 from yarl import URL
 
 from webhook.client.credentials import log_in
-from webhook.client.failures import ApiError
 from webhook.client.kubeconfig import read_context
 from webhook.client.responses import FAULTS, refusal, unreachable
 from webhook.client.responses import Status as Status
-from webhook.objects.kind import Kind, WireT
-from webhook.objects.meta import Wire
+from webhook.errors import ApiError
+from webhook.objects.kind import AnyKind, Kind, WireT
+from webhook.objects.meta import FIELD_MANAGER, Wire
 from webhook.version import __version__
 
 # Small enough that a page of nodes, image lists and all, is a few megabytes.
@@ -77,6 +77,21 @@ class Api:
                 raise
             return None
 
+    async def one(self, kind: Kind[WireT, Any], namespace: str | None, name: str) -> WireT | None:
+        body = await self.get(kind.path(namespace, name))
+        return msgspec.json.decode(body, type=kind.wire) if body else None
+
+    async def json_patch(self, path: str, version: str, operations: Iterable[object]) -> bytes:
+        """An object that has changed since this version gives a 409."""
+        unchanged = {"op": "replace", "path": "/metadata/resourceVersion", "value": version}
+        return await self.patch(path, [unchanged, *operations], "json-patch+json")
+
+    async def patch(
+        self, path: str, body: object, form: str = "merge-patch+json", **query: str
+    ) -> bytes:
+        query["fieldManager"] = FIELD_MANAGER
+        return await self.call("PATCH", path, body, query=query, content_type=f"application/{form}")
+
     async def call(
         self,
         method: str,
@@ -114,7 +129,7 @@ class Api:
             raise unreachable(self._credentials.server, fault) from None
 
     async def pages(
-        self, kind: Kind[Any, Any], namespace: str | None, patience: float = 0
+        self, kind: AnyKind, namespace: str | None, patience: float = 0
     ) -> AsyncIterator[Page]:
         """By default a 429 is raised at once, since a watch backs off by itself."""
         query = {**selecting(kind), "limit": str(PAGE_SIZE)}
@@ -176,7 +191,7 @@ class Api:
         self._credentials = await log_in(self._context, self._credentials)
 
 
-def selecting(kind: Kind[Any, Any]) -> dict[str, str]:
+def selecting(kind: AnyKind) -> dict[str, str]:
     """RBAC that names an object allows a list or a watch only with this selector."""
     return {"fieldSelector": f"metadata.name={kind.name}"} if kind.name else {}
 

@@ -4,7 +4,7 @@ import asyncio
 import random
 from contextlib import suppress
 
-from webhook.client.failures import ApiError
+from webhook.errors import ApiError
 
 _FIRST_SECONDS = 0.25
 # Short enough to catch up soon after an outage; a few replicas at this pace are no load.

@@ -6,7 +6,7 @@ from typing import TypeVar
 import msgspec
 
 from webhook.client.api import Api
-from webhook.client.failures import ApiError
+from webhook.errors import ApiError
 from webhook.objects.meta import Wire
 
 # Before this release, a resize could not lower or add a memory limit without a restart.

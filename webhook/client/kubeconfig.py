@@ -12,8 +12,7 @@ import yaml
 from msgspec import Struct, field
 
 from policies.text import quote
-from webhook.client.failures import ApiError
-from webhook.errors import InputError
+from webhook.errors import ApiError, InputError
 from webhook.files.documents import Document, parse
 from webhook.files.objects import decode
 from webhook.files.rewrite import to_yaml

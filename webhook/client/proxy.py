@@ -6,7 +6,7 @@ from urllib import request
 
 from yarl import URL
 
-from webhook.client.failures import ApiError
+from webhook.errors import ApiError
 
 
 def proxy_for(server: URL, stated: str | None) -> URL | None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 import aiohttp
 import msgspec
 
-from webhook.client.failures import ApiError
+from webhook.errors import ApiError
 from webhook.objects.meta import Wire
 
 FAULTS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, msgspec.DecodeError)

@@ -10,7 +10,7 @@ from msgspec import Raw
 from policies.quantity import QuantityError
 from webhook.client.api import Api, Status, selecting
 from webhook.client.backoff import Backoff
-from webhook.client.failures import ApiError
+from webhook.errors import ApiError
 from webhook.objects.kind import FactT, Kind, WireT
 from webhook.objects.meta import Key, Object, Wire, key_of
 from webhook.runtime import clock, logs

@@ -23,13 +23,8 @@ def steps_of(pointer: str) -> Path:
     return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
 
 
-def with_value(node: YamlNode, path: Path, value: Value) -> YamlNode:
-    """A copy with the value set, or removed if None. Aliases of what changed keep the old value."""
-    return with_values(node, [(path, value)])
-
-
 def with_values(node: YamlNode, changes: Iterable[tuple[Path, Value]]) -> YamlNode:
-    """Like `with_value` for each change in turn, but a long list is copied only once."""
+    """A copy with each value set, or removed if None. An alias of what changed keeps the old."""
     by_step: dict[str, list[tuple[Path, Value]]] = {}
     for (first, *rest), value in changes:
         by_step.setdefault(str(first), []).append((rest, value))

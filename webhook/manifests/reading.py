@@ -5,7 +5,6 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from webhook.errors import InputError
 from webhook.files import documents
@@ -17,7 +16,7 @@ from webhook.manifests import kustomize, workloads
 from webhook.manifests.folders import Folders, Unchecked
 from webhook.manifests.workloads import Workload
 from webhook.objects import kinds
-from webhook.objects.kind import Kind
+from webhook.objects.kind import AnyKind
 from webhook.objects.meta import Object
 from webhook.runtime.console import progress
 
@@ -40,7 +39,7 @@ class Manifests:
         folders = Folders(paths, built, exclude)
         self.errors, self.unchecked = folders.errors, list(folders.unchecked.values())
         self.workloads: list[Workload] = []
-        self.related: list[tuple[Kind[Any, Any], Object]] = []
+        self.related: list[tuple[AnyKind, Object]] = []
         self.documents: list[YamlNode] = []
         # For each workload: which of the documents holds its object, and where in it.
         self.places: dict[Workload, tuple[int, documents.Path]] = {}

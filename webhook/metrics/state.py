@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 from certs.context import ReloadingContext
 from policies.modes import MODES, POLICIES
 from policies.nodes.index import NodeIndex
-from policies.nodes.kubelet import reserves_too_little
+from policies.nodes.reserves import reserves_too_little
 from policies.quantity import UNIT, spell
 from webhook.cache.view import View
 from webhook.client.watch import Watch

@@ -101,7 +101,7 @@ class Traffic(Collector):
             self.findings[finding.rule, finding.rejects, finding.would_reject] += 1
 
     def count_injected(self, before: Pod, after: Pod) -> None:
-        for old, new in zip(before.containers, after.containers, strict=True):
+        for old, new in zip(before.containers, after.containers):
             if new.request != old.request and new.request is not None:
                 self.injected_requests += 1
             if new.limit != old.limit and new.limit:

@@ -1,13 +1,10 @@
 """A Binding, by which the scheduler gives a pod its node."""
 
-from webhook.objects.meta import Metadata, Wire
+from webhook.objects.meta import Object
 from webhook.objects.pods import Named
 
 
-class BindingMetadata(Metadata):
-    uid: str = ""  # the pod's, if the scheduler gives it
+class BindingObject(Object):
+    """It has the pod's name, and its uid if the scheduler gives that."""
 
-
-class BindingObject(Wire):
-    metadata: BindingMetadata
     target: Named

@@ -1,14 +1,9 @@
 """The ConfigMap that holds podfit's settings."""
 
-from webhook.objects.meta import Metadata, Object
+from webhook.objects.meta import Object
 
 POLICY_NAME = "podfit-policy"
 
 
-class PolicyMetadata(Metadata):
-    uid: str = ""
-
-
 class PolicyObject(Object):
-    metadata: PolicyMetadata
     data: dict[str, str] | None = None

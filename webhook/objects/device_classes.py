@@ -11,3 +11,7 @@ class DeviceClassSpec(Wire):
 
 class DeviceClassObject(Object):
     spec: DeviceClassSpec = field(default_factory=DeviceClassSpec)
+
+
+def read_device_class(device_class: DeviceClassObject) -> str | None:
+    return device_class.spec.extended_resource_name

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
+from urllib.parse import quote
 
 from webhook.objects.meta import Object
 
@@ -14,11 +15,9 @@ FactT = TypeVar("FactT")
 class Kind(Generic[WireT, FactT]):
     api_version: str
     kind: str
-    plural: str
     wire: type[WireT]
     read: Callable[[WireT], FactT | None]  # None: this object makes no difference to podfit
     name: str | None = None  # of the only one that matters
-    namespaced: bool = False
     optional: bool = False  # podfit can work without seeing these
 
     @property
@@ -30,6 +29,15 @@ class Kind(Generic[WireT, FactT]):
         qualified = f"{self.plural}.{self.group}" if self.group else self.plural
         return f"{qualified}/{self.name}" if self.name else qualified
 
-    def path(self, namespace: str | None = None) -> str:
+    @property
+    def plural(self) -> str:
+        singular = self.kind.lower().removesuffix("metrics")
+        return singular + ("es" if singular.endswith("s") else "s")
+
+    def path(self, namespace: str | None = None, name: str | None = None) -> str:
         scope = f"/namespaces/{namespace}" if namespace else ""
-        return f"/{'apis' if self.group else 'api'}/{self.api_version}{scope}/{self.plural}"
+        path = f"/{'apis' if self.group else 'api'}/{self.api_version}{scope}/{self.plural}"
+        return path if name is None else f"{path}/{quote(name, safe='')}"
+
+
+AnyKind = Kind[Any, Any]

@@ -1,12 +1,10 @@
 """The kinds of object that podfit reads."""
 
-from typing import Any
-
 from webhook.objects.config_maps import POLICY_NAME, PolicyObject
 from webhook.objects.custom_node_resources import NodeResourceObject, read_managers
-from webhook.objects.device_classes import DeviceClassObject
+from webhook.objects.device_classes import DeviceClassObject, read_device_class
 from webhook.objects.hpas import HpaObject, read_hpa
-from webhook.objects.kind import Kind
+from webhook.objects.kind import AnyKind, Kind, WireT
 from webhook.objects.limit_ranges import LimitRangeObject, read_limit_range
 from webhook.objects.meta import Object
 from webhook.objects.namespaces import NamespaceObject, read_namespace
@@ -14,151 +12,60 @@ from webhook.objects.node_metrics import NodeMetricsObject, read_node_usage
 from webhook.objects.node_pools import NodePoolObject, read_node_pool
 from webhook.objects.nodes import NodeObject, read_node
 from webhook.objects.pod_metrics import PodMetricsObject, read_pod_usage
-from webhook.objects.pods import PodObject
 from webhook.objects.quotas import QuotaObject, read_quota
 from webhook.objects.runtime_classes import RuntimeClassObject, read_runtime_class
 from webhook.objects.snapshot_notes import Note
-from webhook.objects.stored_pods import RunningPod
+from webhook.objects.stored_pods import StoredPod
 from webhook.objects.webhook_configurations import NAME, Configuration
 
 DEFAULT_NAMESPACE = "podfit-system"
+_METRICS = "metrics.k8s.io/v1beta1"
+_KATALYST = "node.katalyst.kubewharf.io/v1alpha1"
 
 
-def _exists(_: Object) -> bool:
-    return True
+def _itself(wire: WireT) -> WireT:
+    return wire
 
 
-NODES = Kind("v1", "Node", "nodes", NodeObject, read_node)
-NAMESPACES = Kind("v1", "Namespace", "namespaces", NamespaceObject, read_namespace)
-LIMIT_RANGES = Kind(
-    "v1",
-    "LimitRange",
-    "limitranges",
-    LimitRangeObject,
-    read_limit_range,
-    namespaced=True,
-)
-QUOTAS = Kind(
-    "v1",
-    "ResourceQuota",
-    "resourcequotas",
-    QuotaObject,
-    read_quota,
-    namespaced=True,
-)
-POLICY = Kind(
-    "v1",
-    "ConfigMap",
-    "configmaps",
-    PolicyObject,
-    lambda each: each,
-    name=POLICY_NAME,
-    namespaced=True,
-)
+NODES = Kind("v1", "Node", NodeObject, read_node)
+NAMESPACES = Kind("v1", "Namespace", NamespaceObject, read_namespace)
+LIMIT_RANGES = Kind("v1", "LimitRange", LimitRangeObject, read_limit_range)
+QUOTAS = Kind("v1", "ResourceQuota", QuotaObject, read_quota)
+POLICY = Kind("v1", "ConfigMap", PolicyObject, _itself, name=POLICY_NAME)
 RUNTIME_CLASSES = Kind(
-    "node.k8s.io/v1",
-    "RuntimeClass",
-    "runtimeclasses",
-    RuntimeClassObject,
-    read_runtime_class,
-    optional=True,
+    "node.k8s.io/v1", "RuntimeClass", RuntimeClassObject, read_runtime_class, optional=True
 )
-HPAS = Kind(
-    "autoscaling/v2",
-    "HorizontalPodAutoscaler",
-    "horizontalpodautoscalers",
-    HpaObject,
-    read_hpa,
-    namespaced=True,
-    optional=True,
-)
+HPAS = Kind("autoscaling/v2", "HorizontalPodAutoscaler", HpaObject, read_hpa, optional=True)
 DEVICE_CLASSES = Kind(
-    "resource.k8s.io/v1",
-    "DeviceClass",
-    "deviceclasses",
-    DeviceClassObject,
-    lambda each: each.spec.extended_resource_name,
-    optional=True,
+    "resource.k8s.io/v1", "DeviceClass", DeviceClassObject, read_device_class, optional=True
 )
-NODE_POOLS = Kind(
-    "karpenter.sh/v1",
-    "NodePool",
-    "nodepools",
-    NodePoolObject,
-    read_node_pool,
-    optional=True,
-)
+NODE_POOLS = Kind("karpenter.sh/v1", "NodePool", NodePoolObject, read_node_pool, optional=True)
 # cluster-autoscaler writes this in whichever namespace it runs in.
 AUTOSCALER_STATUS = Kind(
-    "v1",
-    "ConfigMap",
-    "configmaps",
-    Object,
-    _exists,
-    name="cluster-autoscaler-status",
-    namespaced=True,
-    optional=True,
+    "v1", "ConfigMap", Object, lambda _: True, name="cluster-autoscaler-status", optional=True
 )
 NODE_RESOURCES = Kind(
-    "node.katalyst.kubewharf.io/v1alpha1",
-    "CustomNodeResource",
-    "customnoderesources",
-    NodeResourceObject,
-    read_managers,
-    optional=True,
+    _KATALYST, "CustomNodeResource", NodeResourceObject, read_managers, optional=True
 )
 
-# Only the command line reads these.
-PODS = Kind("v1", "Pod", "pods", PodObject, lambda each: each, namespaced=True)
-NODE_USAGE = Kind(
-    "metrics.k8s.io/v1beta1",
-    "NodeMetrics",
-    "nodes",
-    NodeMetricsObject,
-    read_node_usage,
-    optional=True,
-)
-POD_USAGE = Kind(
-    "metrics.k8s.io/v1beta1",
-    "PodMetrics",
-    "pods",
-    PodMetricsObject,
-    read_pod_usage,
-    optional=True,
-)
-
-NOTE = Kind("podfit.io/v1", "Snapshot", "snapshots", Note, lambda note: note)
-# The same objects as `PODS`, with what more the commands read of them.
-RUNNING_PODS = Kind("v1", "Pod", "pods", RunningPod, lambda pod: pod, namespaced=True)
+# The webhook server never lists these.
+PODS = Kind("v1", "Pod", StoredPod, _itself)
+NODE_USAGE = Kind(_METRICS, "NodeMetrics", NodeMetricsObject, read_node_usage, optional=True)
+POD_USAGE = Kind(_METRICS, "PodMetrics", PodMetricsObject, read_pod_usage, optional=True)
+NOTE = Kind("podfit.io/v1", "Snapshot", Note, _itself)
 
 # The server reads and writes these for its registration.
-SECRET = Kind(
-    "v1",
-    "Secret",
-    "secrets",
-    Object,
-    lambda secret: secret.metadata.resource_version,
-    name="podfit-tls",
-    optional=True,
-)
+SECRET = Kind("v1", "Secret", Object, _itself, name="podfit-tls", optional=True)
 MUTATING, VALIDATING = CONFIGURATIONS = [
-    Kind(
-        "admissionregistration.k8s.io/v1",
-        kind,
-        f"{kind.lower()}s",
-        Configuration,
-        lambda each: each,
-        NAME,
-        optional=True,
-    )
+    Kind("admissionregistration.k8s.io/v1", kind, Configuration, _itself, name=NAME, optional=True)
     for kind in ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 ]
 
-AUTOSCALER_SIGNS: tuple[Kind[Any, Any], ...] = (NODE_POOLS, AUTOSCALER_STATUS)
+AUTOSCALER_SIGNS: tuple[AnyKind, ...] = (NODE_POOLS, AUTOSCALER_STATUS)
 # What a manifest can bring along to change the decision for the pods beside it.
-IN_MANIFESTS: tuple[Kind[Any, Any], ...] = (NAMESPACES, LIMIT_RANGES, QUOTAS, HPAS, RUNTIME_CLASSES)
+IN_MANIFESTS: tuple[AnyKind, ...] = (NAMESPACES, LIMIT_RANGES, QUOTAS, HPAS, RUNTIME_CLASSES)
 # What the node index is built from.
-INDEXED: tuple[Kind[Any, Any], ...] = (POLICY, NODES, NODE_RESOURCES, DEVICE_CLASSES)
+INDEXED: tuple[AnyKind, ...] = (POLICY, NODES, NODE_RESOURCES, DEVICE_CLASSES)
 # All that a decision needs.
-DECISIVE: tuple[Kind[Any, Any], ...] = (*INDEXED, *IN_MANIFESTS, *AUTOSCALER_SIGNS)
-EVERY: tuple[Kind[Any, Any], ...] = (*DECISIVE, PODS, NODE_USAGE, POD_USAGE)
+DECISIVE: tuple[AnyKind, ...] = (*INDEXED, *IN_MANIFESTS, *AUTOSCALER_SIGNS)
+EVERY: tuple[AnyKind, ...] = (*DECISIVE, PODS, NODE_USAGE, POD_USAGE)

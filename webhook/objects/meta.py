@@ -6,6 +6,9 @@ from msgspec import Struct
 
 from policies.quantity import AMOUNTS, Quantity
 
+# The name under which the API server records podfit's writes.
+FIELD_MANAGER = "podfit"
+
 Quantities = dict[str, Quantity]
 Key = tuple[str, str]  # namespace and name
 
@@ -18,6 +21,7 @@ class Metadata(Wire):
     name: str = ""
     namespace: str = ""
     resource_version: str = ""
+    uid: str = ""
 
 
 class Object(Wire):

@@ -128,32 +128,9 @@ class PodMetadata(Metadata):
         return None
 
 
-class Termination(Wire):
-    reason: str = ""
-    finished_at: str | None = None
-
-
-class ContainerState(Wire):
-    terminated: Termination | None = None
-
-
-class ContainerStatus(Wire):
-    name: str = ""
-    restart_count: int = 0
-    state: ContainerState | None = None
-    last_state: ContainerState | None = None
-
-
-class PodStatus(Wire):
-    phase: str = ""
-    init_container_statuses: list[ContainerStatus] | None = None
-    container_statuses: list[ContainerStatus] | None = None
-
-
 class PodObject(Object):
     metadata: PodMetadata = field(default_factory=PodMetadata)
     spec: Spec = field(default_factory=Spec)
-    status: PodStatus | None = None
 
 
 def template_path(kind: str) -> tuple[str, ...]:
@@ -255,7 +232,7 @@ def _read_pod_level(
 
 def _env_policy(spec: Spec) -> str | None:
     for container in spec.all_containers:
-        if container.env and _POLICY_ENV in bytes(container.env):
+        if container.env and bytes(container.env).find(_POLICY_ENV) >= 0:
             variables = msgspec.json.decode(container.env, type=list[EnvVar])
             if (
                 policy := {each.name: each.value for each in variables}.get(POLICY_ENV)

@@ -1,7 +1,6 @@
 """RuntimeClasses."""
 
-from msgspec import Struct
-
+from policies.cluster import RuntimeClass
 from policies.selectors import Toleration
 from webhook.objects.meta import Object, Quantities, Wire, amounts
 
@@ -19,13 +18,6 @@ class RuntimeClassObject(Object):
     handler: str = ""
     overhead: Overhead | None = None
     scheduling: Scheduling | None = None
-
-
-class RuntimeClass(Struct, frozen=True):
-    overhead: Quantities
-    node_selector: dict[str, str]
-    tolerations: list[Toleration]
-    in_a_vm: bool
 
 
 def read_runtime_class(runtime: RuntimeClassObject) -> RuntimeClass:

@@ -8,18 +8,9 @@ from msgspec import Raw, field
 from msgspec.structs import replace
 
 from policies.pod import Container, Pod
-from webhook.objects.meta import Wire
-from webhook.objects.pods import (
-    ContainerStatus,
-    Named,
-    PodMetadata,
-    PodObject,
-    PodStatus,
-    Termination,
-    read_pod,
-)
+from webhook.objects.meta import FIELD_MANAGER, Wire
+from webhook.objects.pods import Named, PodMetadata, PodObject, read_pod
 
-FIELD_MANAGER = "podfit"
 # The API server lists here the defaults that it took from a LimitRange.
 LIMIT_RANGER_ANNOTATION = "kubernetes.io/limit-ranger"
 
@@ -33,13 +24,36 @@ class ManagedFields(Wire):
 
 
 class StoredMetadata(PodMetadata):
-    uid: str = ""
     deletion_timestamp: str | None = None
     managed_fields: list[ManagedFields] | None = None
 
 
+class Termination(Wire):
+    reason: str = ""
+    finished_at: str | None = None
+
+
+class ContainerState(Wire):
+    terminated: Termination | None = None
+
+
+class ContainerStatus(Wire):
+    name: str = ""
+    restart_count: int = 0
+    state: ContainerState | None = None
+    last_state: ContainerState | None = None
+
+
+class PodStatus(Wire):
+    phase: str = ""
+    reason: str = ""  # such as "Evicted"
+    init_container_statuses: list[ContainerStatus] | None = None
+    container_statuses: list[ContainerStatus] | None = None
+
+
 class StoredPod(PodObject):
     metadata: StoredMetadata = field(default_factory=StoredMetadata)
+    status: PodStatus = field(default_factory=PodStatus)
 
 
 def read_stored_pod(wire: StoredPod) -> Pod:
@@ -65,16 +79,8 @@ def _resized_limits(pod: StoredPod) -> dict[str, bool]:
     return found
 
 
-class RunningStatus(PodStatus):
-    reason: str = ""  # such as "Evicted"
-
-
-class RunningPod(StoredPod):
-    status: RunningStatus | None = None
-
-
-def status_of(pod: RunningPod, container: str) -> ContainerStatus:
-    status = pod.status or RunningStatus()
+def status_of(pod: StoredPod, container: str) -> ContainerStatus:
+    status = pod.status
     statuses = (*(status.init_container_statuses or ()), *(status.container_statuses or ()))
     return next((each for each in statuses if each.name == container), ContainerStatus(container))
 
@@ -87,7 +93,7 @@ def last_oom_kill(status: ContainerStatus) -> Termination | None:
     return None
 
 
-def is_from_limit_range(pod: RunningPod, container: Container, part: Part) -> bool:
+def is_from_limit_range(pod: StoredPod, container: Container, part: Part) -> bool:
     listed = (pod.metadata.annotations or {}).get(LIMIT_RANGER_ANNOTATION, "")
     # An entry reads like "cpu, memory request for init container setup".
     ending = f" {part} for {'' if container.role == 'app' else 'init '}container {container.name}"

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from webhook.admission.table import BIND, MUTATE_POD, VALIDATE_POD, WEBHOOKS, Webhook, WebhookRule
-from webhook.objects.kind import Kind
+from webhook.objects.kind import AnyKind
 from webhook.objects.kinds import MUTATING
 from webhook.objects.webhook_configurations import NAME, NAMESPACE_ANNOTATION
 
@@ -48,9 +48,7 @@ class Registration:
             return [urlsplit(self.url).hostname or ""]
         return [f"{self.service}.{self.namespace}.svc"] if self.service else []
 
-    def configuration(
-        self, kind: Kind[Any, Any], ca_bundle: bytes, live: Json | None = None
-    ) -> Json:
+    def configuration(self, kind: AnyKind, ca_bundle: bytes, live: Json | None = None) -> Json:
         """The whole object. Selector terms that others added to the `live` one are kept."""
         own_terms = [
             _excluding(_NAME_LABEL, *sorted({"kube-system", self.namespace})),

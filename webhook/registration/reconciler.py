@@ -7,10 +7,9 @@ from typing import Any
 from certs.context import Identity, ReloadingContext
 from webhook.client.api import Api
 from webhook.client.backoff import Backoff, woken
-from webhook.client.failures import ApiError
 from webhook.client.watch import Watch
-from webhook.errors import UserError
-from webhook.objects.kind import Kind
+from webhook.errors import ApiError, UserError
+from webhook.objects.kind import AnyKind
 from webhook.objects.kinds import CONFIGURATIONS, SECRET
 from webhook.objects.webhook_configurations import Configuration
 from webhook.registration import writing
@@ -31,16 +30,14 @@ class CertificateReconciler:
         self._backoff = Backoff()
         self._reported: str | None = None
         self._wake = asyncio.Event()
-        self._watches: dict[Kind[Any, Any], Watch[Any, Any]] = {}
+        self._watches: dict[AnyKind, Watch[Any, Any]] = {}
         self._registered: tuple[Api, Registration] | None = None
 
     @property
     def failures(self) -> int:
         return self._failures + self._source.replaced
 
-    def watch(
-        self, api: Api, kind: Kind[Any, Any], namespace: str | None = None
-    ) -> Watch[Any, Any]:
+    def watch(self, api: Api, kind: AnyKind, namespace: str | None = None) -> Watch[Any, Any]:
         """Have changes to this object wake the reconciler, once the returned watch runs."""
         self._watches[kind] = watch = Watch(api, kind, namespace, {}, lambda *_: self._wake.set())
         return watch
@@ -104,7 +101,7 @@ class CertificateReconciler:
         finally:
             _serve(tls, identity)
 
-    async def _repair(self, seen: list[tuple[Kind[Any, Any], Configuration]], trust: Trust) -> bool:
+    async def _repair(self, seen: list[tuple[AnyKind, Configuration]], trust: Trust) -> bool:
         if self._registered is None:
             return False
         api, registration = self._registered

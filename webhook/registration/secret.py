@@ -14,7 +14,7 @@ import msgspec
 from certs import rotation
 from certs.rotation import Stored
 from webhook.client.api import Api
-from webhook.client.failures import ApiError
+from webhook.errors import ApiError
 from webhook.objects.kinds import SECRET
 from webhook.objects.secrets import SecretObject
 from webhook.registration.identities import SelfIssued
@@ -46,16 +46,14 @@ class SharedSecret(SelfIssued):
         if not data:
             return wanted
 
-        path = SECRET.path(self.namespace)
         if secret is None:
-            await self._create(path, data)
+            await self._create(data)
         else:
-            await self.api.call(
-                "PATCH",
-                f"{path}/{SECRET.name}",
-                {"metadata": {"resourceVersion": secret.metadata.resource_version}, "data": data},
-                content_type="application/merge-patch+json",
-            )
+            patch = {
+                "metadata": {"resourceVersion": secret.metadata.resource_version},
+                "data": data,
+            }
+            await self.api.patch(SECRET.path(self.namespace, SECRET.name), patch)
         logs.info(
             "TLS Secret written" if sound is found else "TLS Secret restored", keys=sorted(data)
         )
@@ -65,7 +63,8 @@ class SharedSecret(SelfIssued):
             logs.warning("certificate replaced", keys=early, cause=cause)
         return wanted
 
-    async def _create(self, path: str, data: object) -> None:
+    async def _create(self, data: object) -> None:
+        path = SECRET.path(self.namespace)
         try:
             await self.api.call("POST", path, {"metadata": {"name": SECRET.name}, "data": data})
         except ApiError as error:
@@ -79,7 +78,7 @@ class SharedSecret(SelfIssued):
 
 async def read_secret(api: Api, namespace: str) -> tuple[SecretObject | None, datetime]:
     """The Secret, and the time at which the API server sent it."""
-    path = f"{SECRET.path(namespace)}/{SECRET.name}"
+    path = SECRET.path(namespace, SECRET.name)
     try:
         async with api.open("GET", path, {}, _SILENCE_SECONDS) as response:
             secret = msgspec.json.decode(await response.read(), type=SecretObject)

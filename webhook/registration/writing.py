@@ -8,10 +8,9 @@ deleted: that is the operator's emergency brake.
 import base64
 import json
 from collections.abc import Callable
-from typing import Any
 
 from webhook.client.api import Api
-from webhook.objects.kind import Kind
+from webhook.objects.kind import AnyKind
 from webhook.objects.webhook_configurations import NAME, Configuration
 from webhook.registration.configurations import Json, Registration
 from webhook.runtime import logs
@@ -21,10 +20,10 @@ Trust = Callable[[bytes], bytes]
 
 
 async def apply(
-    api: Api, kind: Kind[Any, Any], registration: Registration, trust: Trust, *, create: bool
+    api: Api, kind: AnyKind, registration: Registration, trust: Trust, *, create: bool
 ) -> None:
     """Raises ApiError 409 if someone else wrote meanwhile."""
-    live: Json | None = json.loads(await api.get(f"{kind.path()}/{NAME}") or "null")
+    live: Json | None = json.loads(await api.get(kind.path(name=NAME)) or "null")
     if live is None and not create:
         return
     first: Json = next(iter((live or {}).get("webhooks", ())), {})
@@ -33,18 +32,12 @@ async def apply(
     if live:
         # The uid keeps this from re-creating a configuration that was deleted just now.
         body["metadata"] |= {key: live["metadata"][key] for key in ("uid", "resourceVersion")}
-    await api.call(
-        "PATCH",
-        f"{kind.path()}/{NAME}",
-        body,
-        query={"fieldManager": NAME, "force": "true"},
-        content_type="application/apply-patch+yaml",
-    )
+    await api.patch(kind.path(name=NAME), body, "apply-patch+yaml", force="true")
     logs.info("webhooks registered", kind=kind.kind)
 
 
 async def repair(
-    api: Api, kind: Kind[Any, Any], seen: Configuration, registration: Registration, trust: Trust
+    api: Api, kind: AnyKind, seen: Configuration, registration: Registration, trust: Trust
 ) -> bool:
     """Mend the configuration as it was `seen`, and say whether it needed that."""
     if not seen.webhooks:
@@ -62,17 +55,6 @@ async def repair(
     ]
     if not operations:
         return False
-    unchanged = {
-        "op": "replace",
-        "path": "/metadata/resourceVersion",
-        "value": seen.metadata.resource_version,
-    }
-    await api.call(
-        "PATCH",
-        f"{kind.path()}/{NAME}",
-        [unchanged, *operations],
-        query={"fieldManager": NAME},
-        content_type="application/json-patch+json",
-    )
+    await api.json_patch(kind.path(name=NAME), seen.metadata.resource_version, operations)
     logs.info("caBundle updated", kind=kind.kind)
     return True

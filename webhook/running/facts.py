@@ -11,10 +11,10 @@ from policies.running import Exposure, exposure_of
 from policies.sizing.draft import Derivation, draft_of
 from policies.special_cases import Permissions, permissions_for
 from webhook.cache.view import View
-from webhook.objects.pods import Termination
 from webhook.objects.stored_pods import (
     Part,
-    RunningPod,
+    StoredPod,
+    Termination,
     is_from_limit_range,
     last_oom_kill,
     status_of,
@@ -27,7 +27,7 @@ Setter = Literal["podfit", "limitRange", "resize", "spec"]
 
 @dataclass(frozen=True, slots=True)
 class PodFacts:
-    wire: RunningPod
+    wire: StoredPod
     pod: Pod
     written: Pod  # without podfit's values; the very same object if it has none
     context: PodContext
@@ -54,11 +54,11 @@ class Inspector:
         self._view = view
         self._enforcing = enforcing(view.cluster)
 
-    def pod_facts(self, wire: RunningPod, pod: Pod) -> PodFacts:
+    def pod_facts(self, wire: StoredPod, pod: Pod) -> PodFacts:
         view = self._view
         node = view.nodes.get(("", pod.node_name))
         written = draft_of(pod).written
-        creation = creation_of(wire, written, view.defaulter)
+        creation = creation_of(wire, written, view.cluster)
         context = context_of(Request(pod, creation.namespace, creator_of(pod)), view.cluster, node)
         permissions = permissions_for(pod, context)
         return PodFacts(

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from policies.cluster import Cluster
 from policies.context import DAEMONSET_CONTROLLERS, KUBELET_PREFIX, Request
 from policies.pod import Container, Pod
-from webhook.objects.defaulting import PodDefaulter
+from webhook.objects.defaulting import request_for
 from webhook.objects.pods import ContainerSpec, Resources
-from webhook.objects.stored_pods import RunningPod
+from webhook.objects.stored_pods import StoredPod
 
 # Who would create such a pod again. A mirror pod is owned by its Node.
 _CREATORS = {"DaemonSet": DAEMONSET_CONTROLLERS[0], "Node": KUBELET_PREFIX}
@@ -31,7 +31,7 @@ def creator_of(pod: Pod) -> str:
     return _CREATORS.get(pod.owner_kind, "")
 
 
-def creation_of(wire: RunningPod, written: Pod, defaulter: PodDefaulter) -> Request:
+def creation_of(wire: StoredPod, written: Pod, cluster: Cluster) -> Request:
     """The request that would create a stored pod again, from what its author wrote."""
     by_name = {each.name: each for each in written.containers}
     spec = replace(
@@ -42,7 +42,7 @@ def creation_of(wire: RunningPod, written: Pod, defaulter: PodDefaulter) -> Requ
     )
     metadata = replace(wire.metadata, annotations=written.annotations)
     fresh = replace(wire, metadata=metadata, spec=spec)
-    request = defaulter.request_for("Pod", fresh, wire.metadata.namespace or "default")
+    request = request_for("Pod", fresh, wire.metadata.namespace or "default", cluster)
     return replace(request, username=creator_of(written))
 
 

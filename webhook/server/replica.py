@@ -16,8 +16,8 @@ from webhook.cache.view import View
 from webhook.client import discovery
 from webhook.client.api import Api
 from webhook.client.backoff import Backoff
-from webhook.client.failures import ApiError
 from webhook.client.watch import Watch
+from webhook.errors import ApiError
 from webhook.metrics.state import State
 from webhook.metrics.traffic import Traffic
 from webhook.objects.kinds import CONFIGURATIONS, SECRET

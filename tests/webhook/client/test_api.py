@@ -10,8 +10,8 @@ from yarl import URL
 
 from tests.support.command import write
 from tests.support.kubeconfigs import client, plugin
-from webhook.client.failures import ApiError
 from webhook.client.proxy import proxy_for
+from webhook.errors import ApiError
 from webhook.objects.kinds import NODES
 
 

@@ -13,7 +13,7 @@ from tests.support import pki
 from tests.support.command import write
 from tests.support.kubeconfigs import client, plugin
 from webhook.client.api import Api
-from webhook.client.failures import ApiError
+from webhook.errors import ApiError
 
 
 @pytest.fixture

@@ -8,13 +8,11 @@ import uvloop
 from policies.head_room import SAMPLE_SECONDS
 from policies.pod import HEAD_ROOM
 from policies.text import count
-from webhook.cli import flags, options
+from webhook.cli import flags
 from webhook.cli.flags import flag
 from webhook.client.api import Api
 from webhook.controller import process
-from webhook.controller.head_room.controller import Controller
-from webhook.controller.head_room.removal import remove_offers
-from webhook.objects.kinds import DEFAULT_NAMESPACE
+from webhook.controller.head_room.controller import Controller, remove_offers
 from webhook.runtime import logs
 
 # A sample is already old when it is read, and must stay fresh until the next one comes.
@@ -50,15 +48,7 @@ def _interval(text: str) -> timedelta:
     help="Serve /metrics, /healthz and /readyz here.",
 )
 @flag("--host", default="127.0.0.1", help="Where to serve them; :: is every address.")
-@flag(
-    "--namespace",
-    type=options.namespace_name,
-    default=DEFAULT_NAMESPACE,
-    metavar="NAME",
-    help="Where podfit's ConfigMap is.",
-)
-@flag("--kubeconfig", metavar="FILE", help="As for kubectl.")
-@flag("--context", metavar="NAME", help="As for kubectl.")
+@flags.in_cluster
 @click.option("--remove", is_flag=True, help="Take the resource off every node, and exit.")
 def command(
     interval: timedelta,

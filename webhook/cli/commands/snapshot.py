@@ -19,23 +19,22 @@ from policies.parsing import read_choice
 from policies.pod import MODE_LABEL, NODE_MEMORY_ANNOTATION, POLICY_ANNOTATION, SIZED_ANNOTATION
 from webhook.cache.reader import ClusterReader
 from webhook.cli import options
-from webhook.client.failures import ApiError
+from webhook.errors import ApiError
 from webhook.files.text import escaped
 from webhook.objects import kinds
-from webhook.objects.config_maps import POLICY_NAME, PolicyMetadata, PolicyObject
-from webhook.objects.kind import Kind
-from webhook.objects.kinds import NOTE, RUNNING_PODS
+from webhook.objects.config_maps import POLICY_NAME, PolicyObject
+from webhook.objects.kind import AnyKind
+from webhook.objects.kinds import NOTE, PODS
 from webhook.objects.meta import Metadata, Object
 from webhook.objects.pods import NO_ENV, read_pod
 from webhook.objects.snapshot_notes import Note
-from webhook.objects.stored_pods import LIMIT_RANGER_ANNOTATION, RunningPod
+from webhook.objects.stored_pods import LIMIT_RANGER_ANNOTATION, StoredPod
 from webhook.runtime.console import note, progress
 
 _READ_ANNOTATIONS = (
     *(POLICY_ANNOTATION, NODE_MEMORY_ANNOTATION, SIZED_ANNOTATION, MODE_LABEL),
     *(MIRROR_ANNOTATION, LIMIT_RANGER_ANNOTATION),
 )
-_EVERY = tuple(RUNNING_PODS if kind is kinds.PODS else kind for kind in kinds.EVERY)
 
 
 @click.command()
@@ -57,14 +56,14 @@ def command(output: str, no_pods: bool, **where: Any) -> None:
     # Nothing is printed until all is read, so that a failure cannot leave half a snapshot.
     with tempfile.TemporaryFile("w+", encoding="utf-8") as file:
         asyncio.run(
-            _write(ClusterReader(**where), file, output, kinds.DECISIVE if no_pods else _EVERY)
+            _write(ClusterReader(**where), file, output, kinds.DECISIVE if no_pods else kinds.EVERY)
         )
         file.seek(0)
         shutil.copyfileobj(file, sys.stdout)
 
 
 async def _write(
-    reader: ClusterReader, file: IO[str], output: str, wanted: tuple[Kind[Any, Any], ...]
+    reader: ClusterReader, file: IO[str], output: str, wanted: tuple[AnyKind, ...]
 ) -> None:
     as_json = output == "json"
     file.write('{"apiVersion": "v1", "kind": "List", "items": [' if as_json else "")
@@ -72,7 +71,7 @@ async def _write(
     with progress("reading the cluster") as advance:
         async for kind, wire in _objects(reader, wanted):
             # A version changes with every heartbeat, and would clutter a diff of two snapshots.
-            wire.metadata.resource_version = ""
+            wire.metadata.resource_version = wire.metadata.uid = ""
             fields = msgspec.json.decode(msgspec.json.encode(wire))
             item = {"apiVersion": kind.api_version, "kind": kind.kind, **fields}
             if as_json:
@@ -85,8 +84,8 @@ async def _write(
 
 
 async def _objects(
-    reader: ClusterReader, wanted: tuple[Kind[Any, Any], ...]
-) -> AsyncIterator[tuple[Kind[Any, Any], Object]]:
+    reader: ClusterReader, wanted: tuple[AnyKind, ...]
+) -> AsyncIterator[tuple[AnyKind, Object]]:
     async with reader:
         home = reader.inventory.own_namespace
         if reader.policy_file:
@@ -96,14 +95,14 @@ async def _objects(
                 key: value if isinstance(value, str) else msgspec.json.encode(value).decode()
                 for key, value in policy.data.items()
             }
-            yield kinds.POLICY, PolicyObject(PolicyMetadata(POLICY_NAME, home), data)
+            yield kinds.POLICY, PolicyObject(Metadata(POLICY_NAME, home), data)
             wanted = tuple(kind for kind in wanted if kind is not kinds.POLICY)
         for kind in wanted:
             try:
                 async for wire in reader.objects(kind):
-                    yield kind, _without_secrets(wire) if kind is RUNNING_PODS else wire
+                    yield kind, _without_secrets(wire) if kind is PODS else wire
             except ApiError as error:
-                if kind is not RUNNING_PODS or error.status != 403:
+                if kind is not PODS or error.status != 403:
                     raise
                 note(f"going on without the running pods, since {error}")
         now = datetime.now(UTC).isoformat(timespec="seconds")
@@ -111,12 +110,11 @@ async def _objects(
         yield NOTE, Note(Metadata("podfit"), now, home, suspected, not reader.can_resize)
 
 
-def _without_secrets(pod: RunningPod) -> RunningPod:
+def _without_secrets(pod: StoredPod) -> StoredPod:
     """The structs leave out all that podfit does not read, except for what this removes."""
     # Only a resize's managed fields matter. The others name every env variable.
     resizes = [each for each in pod.metadata.managed_fields or () if each.subresource == "resize"]
     pod.metadata.managed_fields = resizes or None
-    pod.metadata.uid = ""
     annotations = pod.metadata.annotations or {}
     kept = {key: annotations[key] for key in _READ_ANNOTATIONS if key in annotations}
     with suppress(ValueError):

@@ -1,6 +1,6 @@
 """The reasons behind a decision, in words: which nodes were ruled out, and the arithmetic."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
 from msgspec.structs import replace
@@ -9,6 +9,7 @@ from policies.context import Exemption, PodContext
 from policies.judging import wording
 from policies.judging.case import Case, case_of
 from policies.judging.uncertainty import no_bound
+from policies.modes import Policy
 from policies.nodes.free_capacity import FreeCapacity
 from policies.nodes.index import NodeIndex
 from policies.nodes.nodeset import NodeSet, positions
@@ -18,6 +19,7 @@ from policies.nodes.reserves import MemoryBreakdown
 from policies.pod import Pod
 from policies.quantity import show, spell
 from policies.sizing.draft import Derivation
+from policies.sizing.limits import largest_ceiling
 from policies.text import count, quote
 
 _NAMES_SHOWN = 5
@@ -104,13 +106,13 @@ def _about_pool(pool_node: PoolNode, case: Case) -> str:
     )
 
 
-def arithmetic(limit: Derivation) -> str:
-    overhead = f" - {show(limit.overhead)} overhead" if limit.overhead else ""
+def arithmetic(limit: Derivation, pod: Pod, policy: Policy) -> str:
+    overhead = f" - {show(pod.overhead)} overhead" if pod.overhead else ""
     size = show(limit.node.size)
     article = "an" if size.startswith(("8", "11G", "18G")) else "a"
     line = (
-        f"{show(limit.ceiling)} ceiling of {article} {size} node{overhead}"
-        f" - {show(limit.beside)} requested beside it = {show(limit.left)}"
+        f"{show(limit.node.ceilings[policy])} ceiling of {article} {size} node{overhead}"
+        f" - {show(limit.beside)} requested beside it = {show(max(0, limit.left))}"
     )
     return f"{line}, moved to {show(limit.limit)} by {limit.moved_by}" if limit.moved_by else line
 
@@ -136,3 +138,17 @@ def _some(noun: str, total: int, names: Iterable[str]) -> str:
 def gets_request_0(before: Pod, after: Pod) -> bool:
     pairs = zip(before.containers, after.containers, strict=True)
     return any(old.request is None and new.request == 0 for old, new in pairs)
+
+
+def about_decision(case: Case, derivations: Mapping[str, Derivation]) -> Iterator[str]:
+    context = case.context
+    request = show(context.default_request)
+    yield f"policy {context.policy}, mode {context.mode}, default request {request}"
+    yield from about_nodes(case)
+    yield from about_pools(case)
+    if largest := largest_ceiling(case.placement, context):
+        ceiling = largest.ceilings[context.policy]
+        more = " of a known node" if context.cluster.pools.largest(case.pod) else ""
+        yield f"a written limit may reach {show(ceiling)}, the largest ceiling{more}"
+    for name, derivation in derivations.items():
+        yield f"limit of {name}: {arithmetic(derivation, case.pod, context.policy)}"

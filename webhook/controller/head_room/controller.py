@@ -13,14 +13,15 @@ from typing import Any
 
 import msgspec
 
+from policies.pod import HEAD_ROOM
 from policies.quantity import QuantityError
 from webhook.cache.reloading import PolicyReloader
 from webhook.client.api import Api
 from webhook.client.backoff import Backoff, woken
-from webhook.client.failures import ApiError
 from webhook.client.watch import WATCH_SECONDS, Watch
 from webhook.controller.head_room.ledger import Ledger
 from webhook.controller.head_room.objects import BOOKINGS, NODES, write_offer
+from webhook.errors import ApiError
 from webhook.objects.config_maps import PolicyObject
 from webhook.objects.kinds import NODE_USAGE, POLICY
 from webhook.objects.meta import Key
@@ -123,3 +124,20 @@ class Controller:
         if self._complaints.get(event) != str(error):
             self._complaints[event] = str(error)
             logs.warning(event, cause=str(error))
+
+
+async def remove_offers(api: Api) -> int:
+    async with api:
+        names = [
+            node.metadata.name
+            async for node in api.objects(NODES)
+            if HEAD_ROOM in (node.status.capacity or {}) | (node.status.allocatable or {})
+        ]
+        for name in names:
+            try:
+                await write_offer(api, name, None)
+            except ApiError as error:
+                if error.status != 404:
+                    raise
+            await asyncio.sleep(1 / WRITES_A_SECOND)
+    return len(names)

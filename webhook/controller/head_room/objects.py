@@ -94,19 +94,13 @@ def _running_since(status: _Status) -> float | None:
     return max(starts, default=None)
 
 
-NODES = Kind("v1", "Node", "nodes", NodeObject, _read_node)
-BOOKINGS = Kind("v1", "Pod", "pods", _Pod, _read_booking, namespaced=True)
+NODES = Kind("v1", "Node", NodeObject, _read_node)
+BOOKINGS = Kind("v1", "Pod", _Pod, _read_booking)
 
 
 async def write_offer(api: Api, name: str, offer: int | None, version: str | None = None) -> None:
     """None takes the resource off. With a version, a node that has changed since gives a 409."""
     resources = {HEAD_ROOM: None if offer is None else spell(offer)}
-    await api.call(
-        "PATCH",
-        f"{NODES.path()}/{name}/status",
-        {
-            "metadata": {"resourceVersion": version} if version else {},
-            "status": {"capacity": resources, "allocatable": resources},
-        },
-        content_type="application/merge-patch+json",
-    )
+    metadata = {"resourceVersion": version} if version else {}
+    patch = {"metadata": metadata, "status": {"capacity": resources, "allocatable": resources}}
+    await api.patch(NODES.path(name=name) + "/status", patch)

@@ -12,11 +12,10 @@ from policies.running import Exposure, exposure_of
 from policies.text import containers_named, quote
 from policies.workloads import workload_of
 from webhook.cache.view import View
-from webhook.cli.commands.audit.tallies import Concern, Excess, Owner, Tally
-from webhook.cli.commands.audit.totals import NodeTotals, QuotaTotals
+from webhook.cli.commands.audit.totals import Concern, Excess, NodeTotals, Owner, QuotaTotals, Tally
 from webhook.cli.output.containers import Change
 from webhook.cli.output.reasons import WHY_REQUEST_0, gets_request_0
-from webhook.objects.stored_pods import RunningPod
+from webhook.objects.stored_pods import StoredPod
 from webhook.running.facts import Inspector, PodFacts
 
 _OLD_DEFAULT = (
@@ -41,7 +40,7 @@ class Audit:
     def count_in(self, pod: Pod) -> None:
         self.nodes.requested[pod.node_name] += memory_demand(pod)
 
-    def judge(self, wire: RunningPod, pod: Pod, working_sets: Mapping[str, int]) -> None:
+    def judge(self, wire: StoredPod, pod: Pod, working_sets: Mapping[str, int]) -> None:
         facts = self._inspector.pod_facts(wire, pod)
         afresh, namespace = facts.afresh, wire.metadata.namespace or "default"
         self.pods[namespace] += 1

@@ -2,7 +2,7 @@
 
 from policies.pod import Pod
 from webhook.cli.commands.audit.audit import Audit
-from webhook.cli.commands.audit.tallies import Concern, Owner, Tally
+from webhook.cli.commands.audit.totals import Concern, Owner, Tally
 from webhook.cli.commands.audit.wording import about_quota, messages, pod_counts
 from webhook.cli.output.containers import by_container, container_json, in_bytes
 

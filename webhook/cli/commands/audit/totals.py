@@ -1,12 +1,16 @@
-"""What the pods add up to: on the nodes of each size, and under each quota on limits."""
+"""What the pods add up to: by workload, on the nodes of each size, and under each quota."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
+
+from msgspec import Struct
 
 from policies.judging.quotas import Quota
 from policies.nodes.reserves import MemoryBreakdown
 from policies.pod import Pod, memory_limit
+from webhook.cli.output.containers import Change
 
 
 @dataclass
@@ -66,3 +70,42 @@ class QuotaTotals:
     def used_up(self) -> list[QuotaTotal]:
         """Those that admit no more pods, in part because of limits that podfit set."""
         return sorted(t for t in self._totals.values() if t.by_podfit and t.used >= t.allowed)
+
+
+Concern = Literal[
+    # As the pods are now:
+    "aboveCeiling",
+    "noLimit",
+    "defaultRequest",
+    # If they were created again:
+    "rejected",
+    "changed",
+    "aboveLimit",
+    "scaledOnMemory",
+]
+Owner = tuple[str, str, str]  # namespace, kind and name
+
+
+class Excess(Struct, frozen=True, gc=False):
+    """A limit, and the figure that it is at odds with: a ceiling or a working set."""
+
+    subject: str
+    limit: int
+    other: int
+
+
+class Tally(Struct, gc=False):
+    """The messages and `first` are those of one pod, the example."""
+
+    example: str
+    messages: Sequence[str]
+    first: Sequence[Change]
+    pods: int = 0
+    # What differs among the pods, each value once. A dict keeps their order.
+    changes: dict[Change, None] = {}
+    excesses: dict[Excess, None] = {}
+
+    def add(self, changes: Iterable[Change], excesses: Iterable[Excess]) -> None:
+        self.pods += 1
+        self.changes.update(dict.fromkeys(changes))
+        self.excesses.update(dict.fromkeys(excesses))

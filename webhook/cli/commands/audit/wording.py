@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from policies.quantity import show
 from webhook.cli.commands.audit.audit import Audit
-from webhook.cli.commands.audit.tallies import Concern, Excess, Tally
-from webhook.cli.commands.audit.totals import QuotaTotal
+from webhook.cli.commands.audit.totals import Concern, Excess, QuotaTotal, Tally
 from webhook.cli.output.containers import span
 
 

@@ -19,7 +19,7 @@ from webhook.cli.output.terminal import complain, show_json, show_lines
 from webhook.errors import InputError
 from webhook.manifests.reading import Manifests
 from webhook.objects import kinds
-from webhook.objects.kind import Kind
+from webhook.objects.kind import AnyKind
 from webhook.objects.meta import Object, key_of
 from webhook.running.recreation import enforcing
 from webhook.runtime.console import note, progress
@@ -133,24 +133,22 @@ async def _check(
         cluster = enforcing(reader.cluster())
         loads = None if no_room else await reader.loads()
     free_capacity = FreeCapacity(cluster.index, loads) if loads else None
-    defaulter = reader.inventory.defaulter()
 
     results = []
     with progress("checking workloads") as advance:
         for workload in manifests.workloads:
             try:
-                results.append(
-                    judge(workload, namespace, cluster, defaulter, free_capacity, explain=explain)
-                )
+                results.append(judge(workload, namespace, cluster, free_capacity, explain=explain))
             except InputError as error:
                 manifests.errors.append(error)
             advance()
     return results
 
 
-def _apply(inventory: Inventory, kind: Kind[Any, Any], wire: Object, namespace: str) -> None:
+def _apply(inventory: Inventory, kind: AnyKind, wire: Object, namespace: str) -> None:
     """Add an object from the input, as `kubectl apply` would."""
-    wire.metadata.namespace = (wire.metadata.namespace or namespace) if kind.namespaced else ""
+    cluster_wide = kind in (kinds.NAMESPACES, kinds.RUNTIME_CLASSES)
+    wire.metadata.namespace = "" if cluster_wide else wire.metadata.namespace or namespace
     fact = kind.read(wire)
     if kind is kinds.NAMESPACES and (live := inventory[kinds.NAMESPACES].get(key_of(wire))):
         # Labels that the manifest does not mention stay as they are.

@@ -13,12 +13,11 @@ from policies.judging import limit_ranges, quotas
 from policies.nodes.free_capacity import FreeCapacity
 from policies.pod import Pod, flaw
 from policies.special_cases import permissions_for
-from webhook.cli.commands.check import explanation
 from webhook.cli.commands.check.sizes import BySize, limits_by_size
-from webhook.cli.output.reasons import WHY_REQUEST_0, gets_request_0
+from webhook.cli.output.reasons import WHY_REQUEST_0, about_decision, gets_request_0
 from webhook.errors import InputError
 from webhook.manifests.workloads import Workload
-from webhook.objects.defaulting import PodDefaulter
+from webhook.objects.defaulting import request_for
 from webhook.objects.pods import PodObject, Spec
 
 
@@ -50,13 +49,12 @@ def judge(
     workload: Workload,
     default_namespace: str,
     cluster: Cluster,
-    defaulter: PodDefaulter,
     free_capacity: FreeCapacity | None,
     *,
     explain: bool,
 ) -> Result:
     namespace = workload.metadata.namespace or default_namespace
-    request = _request(workload, namespace, defaulter)
+    request = _request(workload, namespace, cluster)
     decision = preview(request, cluster)
     if decision.exemption == "invalid":
         cause = flaw(request.pod)
@@ -85,7 +83,7 @@ def judge(
         if gets_request_0(request.pod, pod) and permissions_for(pod, context).has("hpa"):
             notes.append(WHY_REQUEST_0)
         if explain:
-            lines += explanation.explain(case, decision.derivations)
+            lines += about_decision(case, decision.derivations)
     return Result(
         workload=workload,
         namespace=namespace,
@@ -99,12 +97,12 @@ def judge(
     )
 
 
-def _request(workload: Workload, namespace: str, defaulter: PodDefaulter) -> Request:
+def _request(workload: Workload, namespace: str, cluster: Cluster) -> Request:
     kind, name = workload.owner
     if kind in ("Pod", "CronJob"):  # no HPA scales these, so their name makes no difference
-        return defaulter.request_for("Pod", workload.template, namespace)
+        return request_for("Pod", workload.template, namespace, cluster)
     owner = PodObject(replace(workload.metadata, name=name), Spec(template=workload.template))
-    return defaulter.request_for(kind, owner, namespace)
+    return request_for(kind, owner, namespace, cluster)
 
 
 def _for_a_fragment(finding: Finding) -> Finding:

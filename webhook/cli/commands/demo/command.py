@@ -29,7 +29,7 @@ from webhook.cli.output.containers import change_lines, container_json
 from webhook.cli.output.terminal import paint, paragraph, show_json, show_lines, verdict
 from webhook.files.documents import Document, parse
 from webhook.files.objects import decode
-from webhook.files.rewrite import steps_of, to_yaml, with_value
+from webhook.files.rewrite import steps_of, to_yaml, with_values
 from webhook.objects.pods import PodObject, read_pod
 from webhook.registration.identities import SelfIssued
 from webhook.registration.reconciler import CertificateReconciler
@@ -109,10 +109,9 @@ def _bound(stored: PodObject, node: Node, cluster: Cluster) -> Pod:
 
 async def _admit(session: aiohttp.ClientSession, pod: Document) -> _Outcome:
     sizing = await _call(session, "/mutate", pod)
-    node = pod.node
     patch = base64.b64decode(sizing["patch"]) if "patch" in sizing else b"[]"
-    for operation in msgspec.json.decode(patch, type=list[Operation]):
-        node = with_value(node, steps_of(operation.path), operation.value)
+    operations = msgspec.json.decode(patch, type=list[Operation])
+    node = with_values(pod.node, [(steps_of(each.path), each.value) for each in operations])
     (patched,) = parse(to_yaml([node]), pod.source)
     judging = await _call(session, "/validate", patched)
     return _Outcome(

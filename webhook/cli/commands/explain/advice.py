@@ -60,7 +60,7 @@ def _about_its_request(found: ContainerFacts, facts: PodFacts) -> str | None:
             "It uses more than it requests, so it is among the first to be evicted when its node "
             f"runs short. Set its request to at least {show(round_up(used, MIB))}."
         )
-    evicted = facts.wire.status and facts.wire.status.reason == "Evicted"
+    evicted = facts.wire.status.reason == "Evicted"
     if evicted and found.container.role != "init" and (not limit or request < limit):
         return (
             "If `kubectl describe pod` says that the node was low on memory, "

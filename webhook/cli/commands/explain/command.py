@@ -3,24 +3,19 @@
 import asyncio
 from contextlib import suppress
 from typing import Any
-from urllib.parse import quote as percent_encode
 
 import click
-import msgspec
 
 from policies.nodes.free_capacity import FreeCapacity
 from policies.text import quote
 from webhook.cache.reader import NO_WORKING_SETS, ClusterReader, readable
-from webhook.cache.snapshot import Snapshot
 from webhook.cli import options
 from webhook.cli.commands.explain import formats
 from webhook.cli.output.reasons import about_pending
 from webhook.cli.output.terminal import show_json, show_lines
-from webhook.client.failures import ApiError
-from webhook.errors import UserError
+from webhook.errors import ApiError, UserError
 from webhook.objects import kinds
-from webhook.objects.kind import Kind, WireT
-from webhook.objects.kinds import RUNNING_PODS
+from webhook.objects.kinds import PODS
 from webhook.objects.pod_metrics import read_pod_usage
 from webhook.running.facts import Inspector
 from webhook.runtime.console import note
@@ -60,16 +55,16 @@ def command(pod: str, namespace: str | None, output: str, **where: Any) -> None:
 async def _explain(reader: ClusterReader, name: str, namespace: str | None) -> formats.Explanation:
     async with reader:
         namespace = namespace or reader.source.default_namespace
-        wire = await _one(reader, RUNNING_PODS, namespace, name)
+        wire = await reader.source.one(PODS, namespace, name)
         if wire is None:
             raise UserError(f"there is no pod {quote(name)} in namespace {quote(namespace)}")
         pod = readable(wire)
         view = await reader.view()
         usage = None
         with suppress(ApiError):
-            usage = await _one(reader, kinds.POD_USAGE, namespace, name)
+            usage = await reader.source.one(kinds.POD_USAGE, namespace, name)
         loads = None if pod.node_name else await reader.loads()
-    if usage is None and wire.status and wire.status.phase == "Running":
+    if usage is None and wire.status.phase == "Running":
         note(NO_WORKING_SETS)
     inspector = Inspector(view)
     facts = inspector.pod_facts(wire, pod)
@@ -79,13 +74,3 @@ async def _explain(reader: ClusterReader, name: str, namespace: str | None) -> f
         inspector.container_facts(facts, read_pod_usage(usage) if usage else {}),
         placement=[] if pod.node_name else list(about_pending(pod, facts.context, free)),
     )
-
-
-async def _one(
-    reader: ClusterReader, kind: Kind[WireT, Any], namespace: str, name: str
-) -> WireT | None:
-    if isinstance(reader.source, Snapshot):
-        found = reader.objects(kind, namespace)
-        return await anext((each async for each in found if each.metadata.name == name), None)
-    body = await reader.source.get(f"{kind.path(namespace)}/{percent_encode(name, safe='')}")
-    return msgspec.json.decode(body, type=kind.wire) if body else None

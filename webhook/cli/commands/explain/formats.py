@@ -11,7 +11,6 @@ from webhook.cli.commands.explain.advice import advice, pod_advice
 from webhook.cli.output.containers import in_bytes, label, shown
 from webhook.cli.output.reasons import EXEMPTIONS, arithmetic, reserves
 from webhook.cli.output.terminal import paint, paragraph
-from webhook.objects.stored_pods import RunningStatus
 from webhook.running.facts import ContainerFacts, PodFacts, Setter
 
 _SETTERS: dict[Setter | None, str] = {
@@ -38,7 +37,7 @@ def table_lines(explanation: Explanation) -> Iterator[str]:
     for found in explanation.containers:
         yield ""
         yield paint(f"Container {label(found.container)}", bold=True)
-        yield from _rows(_about_container(found))
+        yield from _rows(_about_container(found, facts))
         yield from _advice_lines(advice(found, facts))
     for heading, lines in (
         ("Where it could run", explanation.placement),
@@ -52,7 +51,7 @@ def table_lines(explanation: Explanation) -> Iterator[str]:
 
 def as_json(explanation: Explanation) -> object:
     facts, context = explanation.facts, explanation.facts.context
-    status = facts.wire.status or RunningStatus()
+    status = facts.wire.status
     return {
         "namespace": facts.wire.metadata.namespace,
         "name": facts.wire.metadata.name,
@@ -92,7 +91,7 @@ def _rows(rows: Iterator[tuple[str, str]]) -> Iterator[str]:
 
 def _about_pod(facts: PodFacts) -> Iterator[tuple[str, str]]:
     pod, context, memory = facts.pod, facts.context, facts.context.machine
-    status, exemption = facts.wire.status or RunningStatus(), _exemption(facts)
+    status, exemption = facts.wire.status, _exemption(facts)
     state = (status.phase, status.reason, f"QoS class {qos_class(pod)}")
     yield "state", ", ".join(filter(None, state))
     exempt = f"; exempt: {EXEMPTIONS[exemption]}" if exemption else ""
@@ -106,16 +105,16 @@ def _about_pod(facts: PodFacts) -> Iterator[tuple[str, str]]:
         yield "whole pod", f"request {shown(level.request)}, limit {shown(level.limit)}"
 
 
-def _about_container(found: ContainerFacts) -> Iterator[tuple[str, str]]:
+def _about_container(found: ContainerFacts, facts: PodFacts) -> Iterator[tuple[str, str]]:
     container = found.container
     yield "request", shown(container.request) + _SETTERS[found.request_set_by]
     yield "limit", shown(container.limit) + _SETTERS[found.limit_set_by]
     if found.derivation:
-        yield "arithmetic", arithmetic(found.derivation)
+        yield "arithmetic", arithmetic(found.derivation, facts.pod, facts.context.policy)
     elif found.limit_set_by == "podfit":
         yield "arithmetic", "not known: the limit was sized for another node or other settings"
     if found.afresh and found.afresh.limit != container.limit:
-        yield "if sized now", arithmetic(found.afresh)
+        yield "if sized now", arithmetic(found.afresh, facts.afresh.pod, facts.context.policy)
     if (used := found.working_set) is not None:
         share = f", {used * 100 // container.limit}% of its limit" if container.limit else ""
         yield "working set", show(used) + share
@@ -132,7 +131,8 @@ def _container_json(found: ContainerFacts, facts: PodFacts) -> object:
         "requestSetBy": found.request_set_by,
         "limit": in_bytes(found.container.limit),
         "limitSetBy": found.limit_set_by,
-        "arithmetic": found.derivation and arithmetic(found.derivation),
+        "arithmetic": found.derivation
+        and arithmetic(found.derivation, facts.pod, facts.context.policy),
         "limitIfSizedNow": in_bytes(found.afresh.limit if found.afresh else None),
         "workingSet": in_bytes(found.working_set),
         "lastOomKill": found.oom_kill and {"at": found.oom_kill.finished_at},

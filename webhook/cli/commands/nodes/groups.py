@@ -8,9 +8,8 @@ from policies.cluster import Cluster
 from policies.head_room import Sample
 from policies.modes import Policy
 from policies.nodes.free_capacity import Load
-from policies.nodes.kubelet import kubelet_reserve, reserves_too_little
 from policies.nodes.node import Node
-from policies.nodes.reserves import MemoryBreakdown
+from policies.nodes.reserves import MemoryBreakdown, kubelet_reserve, reserves_too_little
 from policies.quantity import show
 from policies.text import listing, quote
 from webhook.errors import UserError

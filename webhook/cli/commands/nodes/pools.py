@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from policies.nodes.node import Taint
 from policies.nodes.pools import PoolNode
 from policies.quantity import UNIT, show, spell
 from webhook.cli.output.containers import in_bytes
@@ -31,11 +30,7 @@ def _facts(pool_node: PoolNode) -> Iterator[str]:
         yield "memory: no bound"
     yield f"CPU: at most {spell(cpu.amount)}, by {cpu.cause}" if cpu.cause else "CPU: no bound"
     if pool_node.pool.taints:
-        yield f"taints: {', '.join(map(_as_kubectl_writes, pool_node.pool.taints))}"
-
-
-def _as_kubectl_writes(taint: Taint) -> str:
-    return f"{taint.key}{'=' if taint.value else ''}{taint.value}:{taint.effect}"
+        yield f"taints: {', '.join(map(str, pool_node.pool.taints))}"
 
 
 def as_json(pool_nodes: Sequence[PoolNode]) -> dict[str, object]:
