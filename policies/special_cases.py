@@ -35,7 +35,7 @@ NO_LIMITS = EVERYTHING - {"add limits", "keep limits", "resize"}
 REQUEST_0 = EVERYTHING - {"guess requests"}
 KEEP_VALUES = EVERYTHING - {"lower requests", "remove values"}
 NO_RESIZE = EVERYTHING - {"resize"}
-NOT_INIT_CONTAINERS = EVERYTHING - {"size init containers"}
+NO_INIT_RESIZE = EVERYTHING - {"size init containers"}
 
 
 @dataclass(frozen=True)
@@ -161,8 +161,8 @@ SPECIAL_CASES = (
     ),
     SpecialCase(
         "init-container",
-        lambda pod, context: context.node and any(c.role == "init" for c in pod.containers),
-        NOT_INIT_CONTAINERS,
+        lambda pod, context: any(c.role == "init" for c in pod.containers),
+        NO_INIT_RESIZE,
         "Kubernetes cannot resize an init container that is no sidecar",
     ),
     SpecialCase(
@@ -179,7 +179,8 @@ SPECIAL_CASES = (
         "the reserves leave nothing of its node",
     ),
 )
-AT_CREATION = tuple(row for row in SPECIAL_CASES if row.may is not NO_RESIZE)
+# The other rows are about resizing, which is no concern while a pod is being created.
+AT_CREATION = tuple(row for row in SPECIAL_CASES if row.may not in (NO_RESIZE, NO_INIT_RESIZE))
 
 
 class Match(Struct, frozen=True, gc=False):

@@ -32,10 +32,10 @@ def pytest_terminal_summary(terminalreporter):
 
 
 @pytest.fixture
-async def clock():
+async def clock(monkeypatch):
     from tests.support.clock import Clock  # not before its asserts are set to be rewritten
 
-    return Clock(asyncio.get_running_loop())
+    return Clock(asyncio.get_running_loop(), monkeypatch)
 
 
 @pytest.fixture(autouse=True)

@@ -79,10 +79,13 @@ def _size_limits(
 ) -> MemoryBreakdown | None:
     """Return the node that the limits are for, if there is one."""
     may = permissions.may
-    node = limit_basis(placement, draft.demand(), context) if "keep limits" in may else None
+    node = limit_basis(placement, draft.demand, context) if "keep limits" in may else None
     if node:
-        largest = largest_ceiling(placement, context) or node
-        floor = min(context.settings.limit_floor, largest.ceilings[context.policy])
+        floor = context.settings.limit_floor
+        if floor > node.ceilings[context.policy]:
+            floor = min(
+                floor, (largest_ceiling(placement, context) or node).ceilings[context.policy]
+            )
         fill_limits(draft, node, floor, context, may)
     elif "remove values" in may:
         for each in draft.containers:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from policies.nodes.reserves import MemoryBreakdown
-from policies.pod import SIZED_ANNOTATION, Container, Pod, PodLevel, peak
+from policies.pod import SIZED_ANNOTATION, Container, Pod, PodLevel
 from policies.quantity import spell
 from policies.sizing.record import Injected, Record, recorded_values, with_record
 
@@ -48,11 +48,8 @@ class Draft(Struct, gc=False):
     sent: Pod
     written: Pod  # the same without podfit's values and their record
     containers: list[ContainerDraft]
+    demand: int = 0  # what the scheduler will look for, once the requests are filled in
     derivations: dict[str, Derivation] = {}  # of each limit that podfit has set, by container
-
-    def demand(self) -> int:
-        requests = [each.request for each in self.containers]
-        return peak(self.written.containers, requests) + self.written.overhead
 
     def finish(self, policy: str, node: MemoryBreakdown | None) -> Pod | None:
         """The pod with these values and the record of them, or None if the record would not fit."""

@@ -3,7 +3,7 @@
 from policies.findings import Finding
 from policies.nodes.placement import Placement
 from policies.nodes.pools import PoolIndex
-from policies.pod import memory_demand
+from policies.pod import memory_demand, peak
 from policies.quantity import MIB, round_down, show
 from policies.sizing.draft import Draft
 from policies.text import containers_named
@@ -22,11 +22,13 @@ def fill_requests(draft: Draft, default: int | None) -> None:
             each.request = min(each.request, written.limit)
         if each.request and written.role != "init":
             later += each.request
+    requests = [each.request for each in draft.containers]
+    draft.demand = peak(draft.written.containers, requests) + draft.written.overhead
 
 
 def lower_requests_to_fit(draft: Draft, placement: Placement, pools: PoolIndex) -> list[Finding]:
     """Make podfit's requests 0, if they are what would keep the pod off every node."""
-    written, demand = draft.written, draft.demand()
+    written, demand = draft.written, draft.demand
     if placement.with_cpu & placement.index.requestable.at_least(demand):
         return []
     pool_node = pools.largest(written, written.cpu)
@@ -41,6 +43,7 @@ def lower_requests_to_fit(draft: Draft, placement: Placement, pools: PoolIndex) 
     own = [each for each in draft.containers if each.written.request is None]
     for each in own:
         each.request = 0
+    draft.demand = memory_demand(written)
     names = [each.written.name for each in own]
     message = (
         f"memory request 0 is set for {containers_named(names)}: the default would bring the pod "

@@ -193,6 +193,10 @@ def test_after_a_refused_binding_the_next_one_is_exact(site):
 
     assert bound(site, "node-16gi") == [("64Mi", "14744Mi")]
     assert record(site)["containers"]["app"]["limit"] == "14744Mi"
+    # The API server forgets a policy only a moment after it is deleted.
+    site.add(waiting(name="next"))
+    site.plane.delete(f"{path}/veto")
+    eventually(lambda: bind(site, "node-4gi", "next", dryRun="All").ok)
 
 
 def test_a_pod_that_podfit_missed_gets_its_limit_now_unless_it_is_best_effort(site):

@@ -112,3 +112,10 @@ def test_a_default_request_goes_if_an_hpa_on_memory_came_since_the_pod_was_creat
         ("0", "2Gi"),
         ("1Gi", "3Gi"),
     ]
+
+
+def test_a_default_request_stays_under_an_hpa_where_a_limit_range_may_need_it():
+    sized = MIXED.admit(pod(metadata=owned_by("ReplicaSet", "web-7d9"))).pod
+    later = Cluster(*NODES, hpa(namespace="shop"), limit_range("Pod", min="32Mi"))
+
+    assert later.bind(sized, "small") == [("64Mi", "3Gi")]

@@ -300,3 +300,20 @@ def test_a_pod_that_asks_too_much_to_compare_is_taken_to_suit_any_pool():
         return bound([TEAM], affinity=affinity(*[[("team", "In", "b")]] * terms))
 
     assert (served(50), served(5000)) == (0, 64)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "largest", "too_large"),
+    [
+        ("karpenter.k8s.aws/instance-cpu", "16", {"cpu": "16"}, {"cpu": "16001m"}),
+        (MEMORY_LABELS[0], "65536", {"request": "60211Mi"}, {"request": "60212Mi"}),
+    ],
+)
+def test_a_pod_may_take_all_of_the_node_that_it_selects(key, value, largest, too_large):
+    cluster = Cluster(node("4Gi"), node_pool())
+
+    def refusal(resources):
+        return cluster.admit(pod(container(**resources), nodeSelector={key: value})).refusal
+
+    assert refusal(largest) is None
+    assert refusal(too_large)

@@ -10,6 +10,7 @@ from tests.support.builders import (
     container,
     limit_range,
     node,
+    node_pool,
     owned_by,
     pod,
     quota,
@@ -224,3 +225,14 @@ def test_a_limit_of_podfits_that_was_raised_too_far_is_replaced_with_a_warning()
         "it was raised to 58Gi, above the ceiling"
         in ONE_NODE.admit(pod(), later("limits=58Gi")).warning
     )
+
+
+def test_overhead_counts_when_podfit_asks_whether_its_requests_keep_a_pod_off_every_node():
+    pool = node_pool(requirements=[("karpenter.k8s.aws/instance-memory", "Lte", "65536")])
+    needs_the_pool = pod(container("a", "14000Mi"), container("b"), overhead={"memory": "1Gi"})
+    too_large_anyway = pod(
+        container("a", "15Gi"), init=[container("b")], overhead={"memory": "1Gi"}
+    )
+
+    assert Cluster(node("16Gi"), pool).mutate(needs_the_pool).memory[1][0] == "64Mi"
+    assert Cluster(node("16Gi")).mutate(too_large_anyway).memory[0][0] == "64Mi"

@@ -1,12 +1,17 @@
 """Moving the event loop's clock, which all of podfit's ages, deadlines and timers follow."""
 
 import asyncio
+import time
 
 
 class Clock:
-    def __init__(self, loop):
+    def __init__(self, loop, monkeypatch):
         self._skipped, real = 0.0, loop.time
         loop.time = lambda: real() + self._skipped
+        monkeypatch.setattr("webhook.runtime.clock.time_of_day", self.time_of_day)
+
+    def time_of_day(self):
+        return time.time() + self._skipped
 
     async def advance(self, seconds, step=5):
         """In steps, with real time between them for loopback traffic, so that events keep order."""

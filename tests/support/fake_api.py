@@ -1,19 +1,32 @@
 """An API server in this process, for what a real one cannot give a test: faults, and fast time."""
 
 import asyncio
+import copy
 import json
+import re
 from collections import defaultdict
 
+import jsonpatch
 from aiohttp import web
 
 from webhook.objects import kinds
 
+_PATH = re.compile(
+    r"/apis?/(?:[^/]+/)?v\w+(?:/namespaces/([^/]+))?/([^/]+)(?:/([^/]+)(?:/(\w+))?)?"
+)
+
 
 class FakeApi:
+    """Objects are kept by plural, which for those of metrics.k8s.io ends in `.metrics`."""
+
     def __init__(self):
         self.faults = {}  # by plural: an HTTP status, or "silent"
-        self.calls = defaultdict(list)  # by plural: "list" or "watch"
+        self.calls = defaultdict(list)  # by plural: "list", "watch", "get" or "patch"
         self.events = []
+        # Each is used once, before a PATCH: an HTTP status to answer with, or a function to call.
+        self.before_patch = []
+        self.patches = []  # the path of each one that was applied
+        self.version = "34+"
         self._objects = defaultdict(dict)
         self._history = defaultdict(list)
         self._watchers = defaultdict(set)
@@ -23,8 +36,10 @@ class FakeApi:
     def put(self, *things):
         for thing in things:
             plural = self._plural(thing)
-            self._objects[plural][thing["metadata"]["name"]] = thing
-            self.send(plural, "MODIFIED", thing)
+            self._objects[plural][thing["metadata"]["name"]] = self.send(plural, "MODIFIED", thing)
+
+    def get(self, plural, name):
+        return copy.deepcopy(self._objects[plural][name])
 
     def delete(self, thing, *, unseen=False):
         plural = self._plural(thing)
@@ -38,6 +53,7 @@ class FakeApi:
         history.append({"type": type, "object": thing | {"metadata": metadata}})
         for queue in self._watchers[plural]:
             queue.put_nowait(history[-1])
+        return history[-1]["object"]
 
     def kubeconfig(self, folder, server):
         content = {
@@ -53,26 +69,52 @@ class FakeApi:
 
     @staticmethod
     def _plural(thing):
-        return next(kind.plural for kind in kinds.DECISIVE if kind.kind == thing["kind"])
+        kind = next(kind for kind in kinds.EVERY if kind.kind == thing["kind"])
+        return kind.plural + ".metrics" * kind.group.startswith("metrics")
 
     async def _handle(self, request):
-        plural = request.path.rpartition("/")[2]
-        if plural == "version":
-            return web.json_response({"major": "1", "minor": "34+"})
+        if request.path == "/version":
+            return web.json_response({"major": "1", "minor": self.version})
+        namespace, plural, name, _ = _PATH.fullmatch(request.path).groups()
+        plural += ".metrics" * request.path.startswith("/apis/metrics")
         if request.method == "POST":
             self.events += [await request.json()] * (plural == "events")
             return web.json_response({})
-        self.calls[plural].append("watch" if "watch" in request.query else "list")
+        verb = request.method.lower() if name else "watch" if "watch" in request.query else "list"
+        self.calls[plural].append(verb)
         fault = self.faults.get(plural)
         if isinstance(fault, int):
             return web.json_response({}, status=fault, headers={"Retry-After": "1"})
-        name = request.query.get("fieldSelector", "").partition("=")[2]
-        if "watch" not in request.query:
-            items = [each for key, each in self._objects[plural].items() if name in ("", key)]
-            return web.json_response(
-                {"metadata": {"resourceVersion": str(len(self._history[plural]))}, "items": items}
-            )
-        return await self._watch(request, plural, name)
+        if verb == "patch":
+            return await self._patch(request, plural, name)
+        if verb == "get":
+            found = self._objects[plural].get(name)
+            return web.json_response(found or {}, status=200 if found else 404)
+        name = request.query.get("fieldSelector", "").partition("metadata.name=")[2]
+        if verb == "watch":
+            return await self._watch(request, plural, name)
+        items = [
+            each
+            for key, each in self._objects[plural].items()
+            if name in ("", key) and namespace in (None, each["metadata"].get("namespace"))
+        ]
+        metadata = {"resourceVersion": str(len(self._history[plural]))}
+        return web.json_response({"metadata": metadata, "items": items})
+
+    async def _patch(self, request, plural, name):
+        if self.before_patch:
+            if isinstance(step := self.before_patch.pop(0), int):
+                return web.json_response({"message": "as the test wished"}, status=step)
+            step()
+        if name not in self._objects[plural]:
+            return web.json_response({}, status=404)
+        old, patch = self._objects[plural][name], await request.json()
+        new = jsonpatch.apply_patch(old, patch) if isinstance(patch, list) else _merged(old, patch)
+        if new["metadata"]["resourceVersion"] != old["metadata"]["resourceVersion"]:
+            return web.json_response({}, status=409)
+        self.put(new)
+        self.patches.append(request.path)
+        return web.json_response(self._objects[plural][name])
 
     async def _watch(self, request, plural, name):
         response, queue = web.StreamResponse(), asyncio.Queue()
@@ -92,3 +134,10 @@ class FakeApi:
         finally:
             self._watchers[plural].remove(queue)
         return response
+
+
+def _merged(old, patch):
+    if not isinstance(patch, dict):
+        return patch
+    new = {**(old or {}), **{k: _merged((old or {}).get(k), v) for k, v in patch.items()}}
+    return {key: value for key, value in new.items() if value is not None}

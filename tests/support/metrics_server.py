@@ -19,6 +19,7 @@ _SERVICE = "/api/v1/namespaces/kube-system/services/metrics-server"
 
 def node_metrics(name, memory, taken=None):
     return {
+        "kind": "NodeMetrics",
         "metadata": {"name": name},
         "timestamp": taken or datetime.now(UTC).isoformat(),
         "window": "15s",

@@ -17,10 +17,8 @@ from tests.support.builders import (
     pod,
     quota,
 )
-from tests.support.fake_api import FakeApi
 from tests.support.offline import Admitting
 from webhook.cache.live import ClusterCache
-from webhook.client.api import Api
 from webhook.objects import kinds
 from webhook.registration.configurations import Registration
 from webhook.registration.identities import SelfIssued
@@ -32,37 +30,29 @@ SMALL, LARGE = node("16Gi"), node("64Gi")
 
 
 @pytest.fixture
-def api():
-    api = FakeApi()
-    api.put(SMALL)
-    return api
-
-
-@pytest.fixture
-async def start(api, aiohttp_server, tmp_path, clock):
+async def start(api, client, clock):
     """Starts a replica on the fake API server, and gives a way to send it pods."""
-    server = await aiohttp_server(api.app)
-    async with Api(api.kubeconfig(tmp_path, server)) as client:
-        cache = ClusterCache(client, kinds.DEFAULT_NAMESPACE)
-        day = timedelta(days=1)
-        certificates = CertificateReconciler(SelfIssued(["podfit"], Lifetimes(day, day), None))
-        cluster = InCluster(
-            client,
-            cache,
-            Registration(kinds.DEFAULT_NAMESPACE),
-            registers=False,
-            register_delay=0,
-            owns_secret=False,
-        )
-        async with Replica(cache.view, certificates, Address(), cluster) as service:
+    api.put(SMALL)
+    cache = ClusterCache(client, kinds.DEFAULT_NAMESPACE)
+    day = timedelta(days=1)
+    certificates = CertificateReconciler(SelfIssued(["podfit"], Lifetimes(day, day), None))
+    cluster = InCluster(
+        client,
+        cache,
+        Registration(kinds.DEFAULT_NAMESPACE),
+        registers=False,
+        register_delay=0,
+        owns_secret=False,
+    )
+    async with Replica(cache.view, certificates, Address(), cluster) as service:
 
-            async def started():
-                await asyncio.wait_for(service.start(), 30)
-                replica = Admitting(cache.view)
-                replica.cache, replica.probes = cache, service.probes
-                return replica
+        async def started():
+            await asyncio.wait_for(service.start(), 30)
+            replica = Admitting(cache.view)
+            replica.cache, replica.probes = cache, service.probes
+            return replica
 
-            yield started
+        yield started
 
 
 def rejects(replica, thing=FORTY):

@@ -1,7 +1,6 @@
 """Gauges, computed from the current state at each scrape. They remember nothing."""
 
 import platform
-import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
@@ -120,7 +119,7 @@ class State(Collector):
 
 
 def _timestamp(moment: float | None) -> float:
-    return 0 if moment is None else time.time() - (clock.now() - moment)
+    return 0 if moment is None else clock.time_of_day() - (clock.now() - moment)
 
 
 def _node_gauges(index: NodeIndex) -> Iterator[Metric]:

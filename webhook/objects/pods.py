@@ -149,7 +149,8 @@ def template_of(kind: str, workload: PodObject) -> PodObject:
 def read_pod(pod: PodObject) -> Pod:
     """Raises QuantityError or msgspec.ValidationError where the API server would refuse the pod."""
     spec, metadata, affinity = pod.spec, pod.metadata, pod.spec.affinity
-    containers, demand = _read_containers(spec)
+    listed = spec.all_containers
+    containers, demand = _read_containers(listed, init_count=len(spec.init_containers or ()))
     pod_level = _read_pod_level(spec.resources, containers, demand) if spec.resources else None
     for name, amount in (spec.overhead or {}).items():
         demand[name] = demand.get(name, 0) + AMOUNTS[amount]
@@ -169,7 +170,7 @@ def read_pod(pod: PodObject) -> Pod:
         scheduler=spec.scheduler_name,
         labels=metadata.labels or {},
         annotations=metadata.annotations or {},
-        env_policy=_env_policy(spec),
+        env_policy=_env_policy(listed),
         owner_kind=owner.kind,
         owner_name=owner.name,
         runtime_class=spec.runtime_class_name,
@@ -180,12 +181,13 @@ def read_pod(pod: PodObject) -> Pod:
     )
 
 
-def _read_containers(spec: Spec) -> tuple[list[Container], dict[str, int]]:
+def _read_containers(
+    listed: list[ContainerSpec], init_count: int
+) -> tuple[list[Container], dict[str, int]]:
     """The containers, and their demand for each resource but memory."""
     containers: list[Container] = []
     others: dict[str, dict[int, int]] = {}  # by resource, and then by the container's position
-    init_count = len(spec.init_containers or ())
-    for position, each in enumerate(spec.all_containers):
+    for position, each in enumerate(listed):
         role: Role = "app"
         if position < init_count:
             role = "sidecar" if each.restart_policy == "Always" else "init"
@@ -230,8 +232,8 @@ def _read_pod_level(
     return level
 
 
-def _env_policy(spec: Spec) -> str | None:
-    for container in spec.all_containers:
+def _env_policy(containers: list[ContainerSpec]) -> str | None:
+    for container in containers:
         if container.env and bytes(container.env).find(_POLICY_ENV) >= 0:
             variables = msgspec.json.decode(container.env, type=list[EnvVar])
             if (

@@ -18,8 +18,6 @@ _LARGE_BUDGET_BYTES = BODY_BUDGET_BYTES - MAX_CONNECTIONS * SMALL_BODY_BYTES
 BODY_SECONDS = 10
 # Between two large reviews, so that other callers can finish a handshake and be answered.
 _PAUSE_SECONDS = 0.02
-_JSON = {"Content-Type": "application/json"}
-_TEXT = {"Content-Type": "text/plain; charset=utf-8"}
 
 
 class _UnreadError(Exception):
@@ -60,9 +58,10 @@ class Admissions:
             return response
         finally:
             self._traffic.in_flight -= 1
-        response = web.Response(
-            body=answer, status=status, headers=_JSON if status == 200 else _TEXT
-        )
+        if status == 200:
+            response = web.Response(body=answer, content_type="application/json")
+        else:
+            response = web.Response(status=status, text=answer.decode())
         if self.draining:
             # The caller then reconnects elsewhere, instead of reusing what we are about to close.
             response.force_close()

@@ -154,3 +154,15 @@ def test_no_format_passes_a_control_character_raw(command):
 
     assert "[2J" in done.stdout
     assert done.output.replace("\n", "").isprintable()
+
+
+def test_the_explanation_of_a_pod_with_too_much_head_room_agrees_with_its_verdict():
+    greedy = write("pod.yaml", pod(container("app", "1Gi", limits={"podfit.io/head-room": "20Gi"})))
+
+    (result,) = report("check", greedy, "--node-memory=16Gi", "--explain")["results"]
+
+    assert not result["allowed"]
+    assert result["explanation"][1:3] == [
+        "demand: 20Gi of podfit.io/head-room, and 0 CPU",
+        "too little computed allocatable: 1 node (any-16Gi)",
+    ]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.builders import config_map, container, node, taint
+from tests.support.builders import config_map, container, node, runtime_class, taint
 from tests.support.command import podfit, report, write
 from tests.support.stored import hpa, killed, pool, resized, running, sized, using
 
@@ -99,3 +99,31 @@ def test_a_missing_pod_is_an_error():
 
     assert done.exit_code == 2
     assert done.stderr == 'podfit: error: there is no pod "web" in namespace "shop"\n'
+
+
+IN_A_VM = running("web", container("app", "1Gi"), runtimeClassName="sandbox")
+WHOLE = running("web", resources={"requests": {"memory": "1Gi"}, "limits": {"memory": "10Gi"}})
+
+
+@pytest.mark.parametrize(
+    ("things", "no_limit", "above_ceiling"),
+    [
+        ([running("web")], True, False),
+        ([sized("web", limit="9Gi")], False, True),
+        ([IN_A_VM, runtime_class(handler="kata-qemu")], False, False),
+        ([WHOLE], False, True),
+        (
+            [running("web", on="far"), node("4Gi", "far", labels={"type": "virtual-kubelet"})],
+            False,
+            False,
+        ),
+    ],
+)
+def test_it_finds_a_pod_unsafe_exactly_when_audit_does(things, no_limit, above_ceiling):
+    explained = podfit(*arguments(*things)).stdout
+    audited = report("audit", "--snapshot", "cluster.yaml")
+
+    assert ("It has no limit" in explained) == bool(audited["noLimit"]) == no_limit
+    assert (
+        ("above its node's ceiling" in explained) == bool(audited["aboveCeiling"]) == above_ceiling
+    )

@@ -6,7 +6,6 @@ seen.
 """
 
 import asyncio
-import time
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -34,8 +33,7 @@ _UNCONFIRMED_SECONDS = WATCH_SECONDS + 10
 
 class Controller:
     def __init__(self, api: Api, namespace: str, interval: float, settle: float) -> None:
-        # Samples carry the time of day, so the ledger cannot use the event loop's clock.
-        self.ledger = ledger = Ledger(settle, time.time)
+        self.ledger = ledger = Ledger(settle, clock.time_of_day)
         self.writes = Counter(ok=0, error=0)
         self._api = api
         self._policy = PolicyReloader()

@@ -1,0 +1,114 @@
+"""The webhook for bindings, against an API server that fails on cue."""
+
+import base64
+import json
+from time import perf_counter
+
+import jsonpatch
+import pytest
+
+from tests.support.builders import POLICY, binding, memory_of, node, pod, review
+from tests.support.offline import Cluster
+from webhook.admission.dispatch import Dispatcher
+
+NODES = node("4Gi", "small"), node("64Gi", "large")
+FIRST, RESIZED = [("64Mi", "60211Mi")], [("64Mi", "3Gi")]
+
+
+@pytest.fixture
+def bind(api, client):
+    """Binds the stored pod, and returns the outcome that was counted and the Binding's record."""
+    api.put(Cluster(*NODES).admit(pod(metadata={"namespace": "shop", "uid": "1"})).pod)
+
+    async def bind(to="small", uid="1", settings=None, **request):
+        cluster, sent = Cluster(*NODES, settings=settings), binding("pod", to, uid)
+        body = json.dumps(review(sent, subResource="binding", **request)).encode()
+        dispatcher = Dispatcher(cluster.view, cluster.traffic, client)
+        status, answer = await dispatcher.answer("/bind", body, perf_counter())
+        response = json.loads(answer)["response"]
+        assert (status, response["allowed"]) == (200, True)
+        patch = json.loads(base64.b64decode(response.get("patch", "W10=")))
+        annotations = jsonpatch.apply_patch(sent, patch)["metadata"].get("annotations", {})
+        (outcome,) = (name for name, count in cluster.traffic.bindings.items() if count)
+        return outcome, json.loads(annotations.get("podfit.io/sized", "{}")).get("node")
+
+    return bind
+
+
+def memory(api):
+    return memory_of(api.get("pods", "pod"))
+
+
+def change(api, **spec):
+    stored = api.get("pods", "pod")
+    api.put(stored | {"spec": stored["spec"] | spec})
+
+
+async def test_it_resizes_with_two_calls_and_puts_the_record_on_the_binding(api, bind):
+    assert await bind() == ("resized", "4Gi")
+    assert memory(api) == RESIZED
+    assert api.calls == {"pods": ["get", "patch"]}
+    assert api.patches == ["/api/v1/namespaces/shop/pods/pod/resize"]
+
+
+async def test_a_limit_that_is_right_already_is_not_written(api, bind):
+    assert await bind("large") == ("unchanged", None)
+    assert api.patches == []
+
+
+async def test_after_a_conflict_it_reads_the_pod_again(api, bind):
+    api.before_patch = [lambda: change(api, priority=1)] * 2
+
+    assert await bind() == ("resized", "4Gi")
+    assert memory(api) == RESIZED
+    assert api.calls["pods"] == ["get", "patch"] * 3
+
+
+async def test_a_pod_that_is_bound_meanwhile_is_not_touched(api, bind):
+    api.before_patch = [lambda: change(api, nodeName="large")]
+
+    assert await bind() == ("skipped", None)
+    assert memory(api) == FIRST
+
+
+async def test_a_new_pod_under_the_old_name_is_not_touched(api, bind):
+    assert await bind(uid="0") == ("skipped", None)
+    assert memory(api) == FIRST
+
+
+@pytest.mark.parametrize("answers", [[409] * 9, [403], [422], [500]])
+async def test_a_resize_that_fails_is_counted_and_leaves_the_record_as_it_was(api, bind, answers):
+    api.before_patch = answers
+
+    assert await bind() == ("failed", None)
+    assert memory(api) == FIRST
+
+
+async def test_a_node_that_is_too_new_for_the_cache_is_fetched(api, bind):
+    api.put(node("16Gi", "new"))
+
+    assert await bind("new") == ("resized", "16Gi")
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        {"dryRun": True},
+        {"settings": {"podfit.mode": "audit"}},
+        {"settings": {POLICY: "NO_LIMIT"}},
+        {"settings": {"podfit.limit.basis": "largest"}},
+    ],
+)
+async def test_where_podfit_would_write_nothing_it_makes_no_call(api, bind, how):
+    assert await bind(**how) == ("skipped", None)
+    assert not api.calls
+
+
+async def test_under_no_limit_a_pod_that_chose_a_policy_is_still_resized(api, bind):
+    stored = api.get("pods", "pod")
+    stored["metadata"]["annotations"]["podfit.io/policy"] = "DEFAULT"
+    api.put(stored)
+
+    await bind(settings={POLICY: "NO_LIMIT", "podfit.pod.overrides": "DEFAULT"})
+
+    assert memory(api) == RESIZED

@@ -1,0 +1,130 @@
+"""The head room controller on a fake API server, with minutes passing in moments."""
+
+import asyncio
+from datetime import UTC, datetime
+
+import pytest
+
+from policies.pod import HEAD_ROOM
+from tests.support.builders import config_map, container, node, pod
+from tests.support.metrics_server import node_metrics
+from webhook.controller.head_room.controller import Controller
+
+
+class Farm:
+    """Each node is 16Gi, so its computed allocatable is 14744Mi."""
+
+    def __init__(self, api, clock):
+        self.api, self.clock = api, clock
+
+    def use(self, memory, name="a"):
+        taken = datetime.fromtimestamp(self.clock.time_of_day(), UTC).isoformat()
+        self.api.put(node_metrics(name, memory, taken))
+
+    def offer(self, name="a"):
+        return self.api.get("nodes", name)["status"]["allocatable"].get(HEAD_ROOM)
+
+    async def offers(self, memory, seconds=10):
+        await self.clock.until(lambda: self.offer() == memory, seconds)
+
+
+@pytest.fixture
+async def farm(api, client, clock):
+    farm = Farm(api, clock)
+    api.put(node("16Gi", "a"))
+    farm.use("4744Mi")
+    farm.controller = Controller(client, "podfit-system", interval=1, settle=120)
+    running = asyncio.create_task(farm.controller.run(lambda: None))
+    await farm.offers("10000Mi")
+    yield farm
+    assert not running.done()
+    running.cancel()
+
+
+def job(name, asks="2Gi"):
+    asking = container(limits={HEAD_ROOM: asks})
+    return pod(asking, name=name, nodeName="a", metadata={"namespace": "shop"})
+
+
+async def test_the_offer_follows_the_nodes_use_and_the_reserves(api, farm):
+    farm.use("8744Mi")
+    await farm.offers("6000Mi")
+
+    api.put(config_map({"cluster.node.extra.mem.min.mib": "1820"}))
+    await farm.offers("5000Mi")
+
+    api.put(config_map({"cluster.node.extra.mem.min.mib": "lots"}))
+    await farm.clock.advance(5, step=1)
+    assert farm.offer() == "5000Mi"
+
+
+@pytest.mark.parametrize(
+    "labels", [{"type": "virtual-kubelet"}, {"eks.amazonaws.com/compute-type": "fargate"}]
+)
+async def test_a_node_that_is_no_machine_gets_no_offer(api, farm, labels):
+    api.put(node("16Gi", "other", labels=labels))
+    farm.use("1Gi", "other")
+
+    await farm.clock.advance(5, step=0.25)
+
+    assert farm.offer("other") is None
+
+
+async def test_heartbeats_do_not_keep_an_offer_from_falling(api, farm):
+    farm.use("13744Mi")
+
+    for _ in range(12):
+        api.put(api.get("nodes", "a"))
+        await farm.clock.advance(1, step=0.1)
+
+    assert farm.offer() == "1000Mi"
+
+
+async def test_a_small_rise_from_what_is_booked_is_not_worth_a_write(api, farm):
+    farm.use("14744Mi")
+    await farm.offers("0")
+
+    farm.use("14740Mi")
+    await farm.clock.advance(5, step=0.25)
+
+    assert farm.offer() == "0"
+
+
+async def test_a_conflict_is_no_error_and_the_write_is_made_again(api, farm):
+    api.before_patch = [lambda: api.put(api.get("nodes", "a"))]
+    farm.use("744Mi")
+
+    await farm.offers("14000Mi")
+
+    assert api.calls["nodes"].count("patch") == 3
+    assert farm.controller.writes["error"] == 0
+
+
+async def test_a_refused_write_is_counted_and_tried_again(api, farm):
+    api.before_patch = [403, 500]
+    farm.use("744Mi")
+
+    await farm.offers("14000Mi")
+
+    assert farm.controller.writes["error"] == 2
+
+
+async def test_with_no_samples_the_offer_falls_to_what_is_booked(api, farm):
+    api.put(job("first"))
+    api.faults["nodes.metrics"] = 503
+
+    await farm.clock.advance(175)
+    assert farm.offer() == "10000Mi"
+    await farm.offers("2Gi", seconds=20)
+
+
+async def test_nothing_is_written_while_the_pods_cannot_be_seen(api, farm):
+    api.faults["pods"] = 500
+    await farm.clock.until(lambda: farm.controller.paused)
+
+    farm.use("13744Mi")
+    await farm.clock.advance(10, step=0.5)
+    assert farm.offer() == "10000Mi"
+
+    del api.faults["pods"]
+    await farm.offers("1000Mi", seconds=30)
