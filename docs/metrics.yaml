@@ -5,7 +5,7 @@
 - name: podfit_webhook_admission_duration_seconds
   help: Time from a request's headers to its answer, by registered webhook.
   type: Histogram
-  labels: [name, operation, rejected, type] # name: mutate, bind, validate, workloads, quotas, autoscalers or policy, each with .podfit.io
+  labels: [name, operation, rejected, type] # name: mutate, bind, resize, validate, workloads, quotas, autoscalers or policy, each with .podfit.io
   buckets: [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.025, 0.1, 0.5, 1.0, 2.5]
   stabilityLevel: STABLE
 

@@ -14,19 +14,31 @@ from policies.quantity import Quantity
 from policies.selectors import Toleration
 from policies.settings import Settings
 
+Version = tuple[int, int]
+# Before this release, a resize could not lower or add a memory limit without a restart.
+RESIZES_SINCE = (1, 34)
+
+
+class MemoryHpa(Struct, frozen=True, gc=False):
+    """An HPA that scales this workload by its use of memory, as a share of the request."""
+
+    kind: str
+    name: str
+    whole_pod: bool  # it adds up all containers, and does not go by a single one
+
 
 class Namespace(Struct, frozen=True, gc=False):
-    """Its `podfit.io/` labels, and the objects in it that bear on sizing."""
+    """What its labels say, and the objects in it that bear on sizing."""
 
     policy: Policy | None = None
     mode: Mode | None = None
     request: int | None = None
     limit_max: int | None = None
+    resource_override: bool | None = None  # OpenShift's ClusterResourceOverride is on for it
     ignored_labels: tuple[Finding, ...] = ()
     limit_ranges: Mapping[str, LimitRange] = {}
     quotas: tuple[Quota, ...] = ()
-    # The kinds, by name, of the workloads that an HPA scales on memory utilisation.
-    scaled_on_memory: Mapping[str, Collection[str]] = {}
+    memory_hpas: Mapping[str, Collection[MemoryHpa]] = {}  # by the name of their workload
 
 
 class RuntimeClass(Struct, frozen=True):
@@ -48,8 +60,9 @@ class Cluster(Struct, frozen=True):
     stale: bool = False
     # The settings are mere defaults, because the ConfigMap has been invalid since start-up.
     settings_unknown: bool = False
-    can_resize: bool = True  # Kubernetes is new enough, and podfit is called at binding
+    version: Version = RESIZES_SINCE  # of Kubernetes
+    can_resize: bool = True  # false where podfit is not called at binding
 
     @property
     def sizes_at_binding(self) -> bool:
-        return self.can_resize and self.settings.basis == "node"
+        return self.can_resize and self.version >= RESIZES_SINCE and self.settings.basis == "node"

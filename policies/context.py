@@ -88,8 +88,9 @@ def _exemption(request: Request, cluster: Cluster, mode: Mode) -> Exemption | No
         return "namespace"
     if mode == "off":
         return "off"
-    for labels in cluster.settings.exempt_labels.get(request.namespace, ()):
-        if labels.items() <= pod.labels.items():
+    if exempt := cluster.settings.exempt_labels:
+        listed = (*exempt.get(request.namespace, ()), *exempt.get("*", ()))
+        if any(labels.items() <= pod.labels.items() for labels in listed):
             return "listed"
     if MIRROR_ANNOTATION in pod.annotations and request.username.startswith(KUBELET_PREFIX):
         return "mirror"

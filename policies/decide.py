@@ -18,7 +18,7 @@ from policies.judging.verdicts import Verdict, excused, pod_verdict, template_ve
 from policies.nodes.node import Node
 from policies.pod import HEAD_ROOM, Pod, flaw
 from policies.quantity import show
-from policies.sizing import binding, creation
+from policies.sizing import binding, creation, resizing
 from policies.sizing.draft import Derivation
 from policies.text import listing, quote
 
@@ -96,6 +96,19 @@ def size_for_node(
     sized, derivations = (pod, {}) if context.mode == "audit" else binding.size(pod, context)
     observe("sizing", False)
     return Decision(sized, context, derivations=derivations)
+
+
+def size_resize(
+    request: Request, old: Pod, cluster: Cluster, observe: Observer = _unobserved
+) -> Decision:
+    """Keep podfit's limits where they are, in a resize of the `old` pod by someone else."""
+    # The API server will drop all but the new resources, so the rest is read from the old pod.
+    pod, context = request.pod, context_of(replace(request, pod=old), cluster)
+    if context.exemption:
+        return Decision(pod, context, exemption=context.exemption)
+    sized = pod if context.mode == "audit" else resizing.hold_limits(old, pod, context)
+    observe("sizing", False)
+    return Decision(sized, context)
 
 
 def preview(request: Request, cluster: Cluster, node: Node | None = None) -> Decision:

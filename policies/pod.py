@@ -1,6 +1,6 @@
 """A pod as the decision sees it: plain integers, already defaulted as the API server would."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -61,16 +61,20 @@ class Pod(Struct, frozen=True, gc=False):
     owner_kind: str = ""
     owner_name: str = ""
     labels: Mapping[str, str] = {}
-    # For each container whose limit was set by a resize, whether podfit made that resize.
-    resized_limits: Mapping[str, bool] = {}
 
     head_room: int = 0  # the whole pod's, as with CPU
     runtime_class: str = ""
     windows: bool = False
+    has_claims: bool = False  # a container uses a device by DRA
     # These three decide which scopes of a ResourceQuota the pod is in.
     priority_class: str = ""
     has_deadline: bool = False
     has_pod_affinity: bool = False
+
+    # These two are known only of a stored pod. For each container whose limit was set by a resize,
+    # whether podfit made that resize; and what every container states, as in ("limits", "cpu").
+    resized_limits: Mapping[str, bool] = {}
+    stated_by_all: Collection[tuple[str, str]] | None = None
 
 
 def peak(containers: list[Container], amounts: list[int | None]) -> int:

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from policies.context import PodContext
 from policies.pod import Container, Holder, Pod, limit_holders, unlimited_containers
-from policies.special_cases import Permissions
+from policies.special_cases.table import Permissions
 
 
 class Exposure(Struct, frozen=True):

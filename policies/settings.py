@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import cached_property
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -15,6 +15,7 @@ from pydantic import (
     PlainValidator,
     ValidationError,
     field_validator,
+    model_validator,
 )
 from pydantic_core import ErrorDetails
 
@@ -96,10 +97,18 @@ class Shape(_Model):
 
 
 class Exempt(_Model):
-    """The pods in a namespace that have all of these labels."""
+    """The pods in a namespace, or in any with "*", that have all of these labels."""
 
-    namespace: str  # required, or any tenant could opt out by copying the labels
+    namespace: str  # required, since with "*" any tenant can opt out by copying the labels
     labels: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _leaves_some_pods(self) -> Self:
+        if self.namespace == "*" and not self.labels:
+            raise ValueError(
+                'namespace "*" needs labels; to exempt every pod, set podfit.mode to off'
+            )
+        return self
 
 
 class Settings(_Model):

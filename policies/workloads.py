@@ -5,7 +5,7 @@ podfit lists no workloads. It goes by names, which a controller gives to what it
 
 import re
 
-from policies.cluster import Namespace
+from policies.cluster import MemoryHpa, Namespace
 from policies.pod import Pod
 
 # The built-in kinds that an HPA can scale. Any other is taken to give its name to what it makes.
@@ -33,15 +33,16 @@ def workload_of(pod: Pod, pod_name: str) -> tuple[str, str]:
     return (pod.owner_kind, pod.owner_name) if pod.owner_kind else ("Pod", pod_name)
 
 
-def is_scaled_on_memory(pod: Pod, namespace: Namespace) -> bool:
-    """Whether an HPA divides this pod's use of memory by its request."""
-    if not namespace.scaled_on_memory or not pod.owner_name:
-        return False
+def memory_hpas(pod: Pod, namespace: Namespace) -> list[MemoryHpa]:
+    """The HPAs that divide this pod's use of memory by its request."""
+    if not namespace.memory_hpas or not pod.owner_name:
+        return []
     targets = [(pod.owner_kind, pod.owner_name)]
     if (parent := parent_of_owner(pod)) and parent[0] != "CronJob":
         targets.append(("Deployment", parent[1]))
-    return any(
-        scaled_kind == kind or scaled_kind not in _SCALABLE
+    return [
+        hpa
         for kind, name in targets
-        for scaled_kind in namespace.scaled_on_memory.get(name, ())
-    )
+        for hpa in namespace.memory_hpas.get(name, ())
+        if hpa.kind == kind or hpa.kind not in _SCALABLE
+    ]

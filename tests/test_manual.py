@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from policies.settings import KEYS
+from policies.special_cases import table
 from tests.support.manual import PAGES, blocks, shell
 from tests.support.programs import ROOT
 from webhook.files.policy import settings_from
@@ -47,3 +48,28 @@ def test_every_link_within_the_project_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
+EFFECTS = {
+    table.WRITE_NOTHING: "writes nothing",
+    table.NO_LIMITS & table.ONLY_LOWER_LIMITS: "adds nothing",
+    table.ONLY_LOWER_LIMITS: "only lowers its own limits",
+    table.ONLY_LOWER_LIMITS & table.KEEP_VALUES: "only lowers its own limits",
+    table.KEEP_VALUES: "takes none of its values away",
+    table.KEEP_REQUESTS: "takes none of its requests away",
+    table.NO_LIMITS: "writes no limits",
+    table.NO_REQUESTS: "writes nothing for a container that has no request",
+    table.REQUEST_0: "writes request `0`",
+    table.NO_RESIZE: "does not resize",
+    table.NO_INIT_RESIZE: "does not resize that container",
+}
+
+
+def test_the_table_of_special_cases_is_the_real_one():
+    text = (ROOT / "docs/special-cases.md").read_text()
+
+    shown = re.findall(r"^\| `([a-z-]+)` \| .*? \| (.*?) \| (.*?) \|", text, re.MULTILINE)
+
+    assert shown == [
+        (row.name, EFFECTS[row.may], row.reason.replace("{}", "X")) for row in table.SPECIAL_CASES
+    ]

@@ -25,6 +25,16 @@ class LimitRange(Struct, frozen=True):
     constraints: list[Constraint]
 
     @property
+    def concerns_memory(self) -> bool:
+        has_minimum = any(each.min is not None for each in self.constraints)
+        return has_minimum or self.caps_memory or "memory" in self.default_requests
+
+    @property
+    def defaults(self) -> set[tuple[str, str]]:
+        requests = {("requests", name) for name in self.default_requests}
+        return requests | {("limits", name) for name in self.default_limits}
+
+    @property
     def caps_memory(self) -> bool:
         return any(each.max is not None or each.ratio is not None for each in self.constraints)
 

@@ -53,6 +53,7 @@ class Node(Struct, frozen=True, gc=False):
     taints: tuple[Taint, ...] = ()
     overcommit: Overcommit | None = None
     origin: Origin = "live"
+    kubelet_version: tuple[int, int] | None = None
     offers_head_room: bool = False  # how much changes all the time, and is left to the scheduler
 
     @property

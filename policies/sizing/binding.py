@@ -11,7 +11,7 @@ from policies.pod import Pod, qos_class
 from policies.quantity import MIB
 from policies.sizing.draft import Derivation, draft_of
 from policies.sizing.limits import fill_limits
-from policies.special_cases import permissions_for
+from policies.special_cases.table import permissions_for
 
 
 def size(pod: Pod, context: PodContext) -> tuple[Pod, dict[str, Derivation]]:

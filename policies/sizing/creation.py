@@ -8,13 +8,15 @@ from policies.context import PodContext
 from policies.findings import Finding
 from policies.nodes.placement import Placement, place
 from policies.nodes.reserves import MemoryBreakdown
-from policies.pod import SIZED_ANNOTATION, Pod, memory_demand, qos_class, unlimited_containers
+from policies.pod import SIZED_ANNOTATION, Pod, memory_demand, unlimited_containers
 from policies.quantity import show
 from policies.sizing.draft import Draft, draft_of
 from policies.sizing.limits import exceeds, fill_limits, largest_ceiling, limit_basis
 from policies.sizing.requests import fill_requests, lower_requests_to_fit
-from policies.special_cases import AT_CREATION, Permissions, permissions_for
+from policies.special_cases.table import AT_CREATION, Action, Permissions, permissions_for
 from policies.text import containers_named, quote
+
+_ADDING: set[Action] = {"add requests", "add limits"}
 
 
 def first_draft(pod: Pod, context: PodContext) -> tuple[Draft, list[Finding]]:
@@ -55,7 +57,7 @@ def size(draft: Draft, context: PodContext) -> tuple[Pod, list[Finding]]:
     if sized is None:
         cause = f"its annotations leave no space for {SIZED_ANNOTATION}"
         return written, _warn_of_no_limit(written, cause)
-    if not node or "add limits" not in permissions.may:
+    if not node or not permissions.may >= _ADDING:
         findings += _warn_of_no_limit(sized, _why_no_limit(sized, placement, context, permissions))
     return sized, findings
 
@@ -64,9 +66,11 @@ def _size_requests(
     draft: Draft, placement: Placement, context: PodContext, permissions: Permissions
 ) -> list[Finding]:
     may = permissions.may
-    if "keep requests" not in may and "remove values" in may:
+    if "keep requests" not in may and "remove requests" in may:
         for each in draft.containers:
-            each.request = each.written.request
+            if each.written.request is None:
+                # A limit that stayed alone would be copied into the request.
+                each.request, each.limit = None, each.written.limit
     default = context.default_request if "guess requests" in may else 0
     fill_requests(draft, default if "add requests" in may else None)
     if "add requests" in may and "lower requests" in may:
@@ -87,7 +91,7 @@ def _size_limits(
                 floor, (largest_ceiling(placement, context) or node).ceilings[context.policy]
             )
         fill_limits(draft, node, floor, context, may)
-    elif "remove values" in may:
+    elif "remove limits" in may:
         for each in draft.containers:
             each.limit = each.written.limit
     return node
@@ -97,12 +101,11 @@ def _why_no_limit(
     pod: Pod, placement: Placement, context: PodContext, permissions: Permissions
 ) -> str | None:
     """None where the pod's author need not be told."""
-    if "add limits" not in permissions.may:
-        forbidding = permissions.forbidding("add limits")
+    if forbidding := permissions.forbidding(*_ADDING):
         return forbidding[0].reason if all(each.row.warns for each in forbidding) else None
     # A pod that is waiting for a node gets its limits when it is bound to one.
     waiting = not pod.node_name and not placement.schedulable(memory_demand(pod))
-    if waiting and context.cluster.sizes_at_binding and qos_class(pod) != "BestEffort":
+    if waiting and "resize" in permissions_for(pod, context).may:
         return None
     return "no known node has the memory and CPU to size one by"
 

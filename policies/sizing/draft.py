@@ -12,8 +12,10 @@ from msgspec.structs import replace
 
 from policies.nodes.reserves import MemoryBreakdown
 from policies.pod import SIZED_ANNOTATION, Container, Pod, PodLevel
-from policies.quantity import spell
-from policies.sizing.record import Injected, Record, recorded_values, with_record
+from policies.quantity import MIB, spell
+from policies.sizing.record import Injected, Record, Recorded, recorded_values, with_record
+
+VPA_ANNOTATION = "vpaObservedContainers"
 
 MovedBy = Literal[
     "podfit.limit.ratio",
@@ -60,10 +62,12 @@ class Draft(Struct, gc=False):
                 containers.append(written)
                 continue
             containers.append(replace(written, request=request, limit=limit))
-            injected[written.name] = Injected(
-                request=spell(request) if request is not None and written.request is None else None,
-                limit=spell(limit) if limit and not written.limit else None,
-            )
+            injected[written.name] = entry = Injected()
+            if request is not None and written.request is None:
+                entry.request = spell(request)
+            if limit and not written.limit:
+                entry.limit = spell(limit)
+                entry.for_request = None if written.request is None else spell(written.request)
         if not injected:
             return self.written
         record = Record(1, policy, spell(node.size) if node else None, injected)
@@ -73,20 +77,37 @@ class Draft(Struct, gc=False):
 
 
 def draft_of(pod: Pod, own_limits: Collection[str] = ()) -> Draft:
-    """A value is podfit's while it is as recorded, and so are these containers' limits."""
+    """A value is podfit's while it is as recorded. So is a limit that podfit resized, one that was
+    only scaled since, and one that the caller names.
+    """
     if SIZED_ANNOTATION not in pod.annotations and not pod.resized_limits:
         return Draft(pod, pod, [ContainerDraft(c, c.request, c.limit) for c in pod.containers])
     recorded, drafts = recorded_values(pod), []
     for each in pod.containers:
-        request, limit = recorded.get(each.name, (None, None))
-        is_own = each.name in own_limits or pod.resized_limits.get(each.name, each.limit == limit)
+        record = recorded.get(each.name) or Recorded()
+        is_own = (
+            each.limit == record.limit
+            or each.name in own_limits
+            or pod.resized_limits.get(each.name)
+            or was_scaled(record.for_request, record.limit, each, pod)
+        )
         written = replace(
             each,
-            request=None if each.request == request else each.request,
+            request=None if each.request == record.request else each.request,
             limit=None if is_own else each.limit,
         )
-        drafts.append(ContainerDraft(written, each.request, each.limit, limit))
+        drafts.append(ContainerDraft(written, each.request, each.limit, record.limit))
     return Draft(pod, _as_written(pod, [each.written for each in drafts]), drafts)
+
+
+def was_scaled(request: int | None, limit: int | None, now: Container, pod: Pod) -> bool:
+    """Whether a limit has only moved in proportion to its request, as VPA moves it."""
+    if request is None or not limit or not now.request or not now.limit or now.request == request:
+        return False
+    if request:
+        return abs(now.limit - limit * now.request // request) <= MIB
+    # There is no proportion to 0, so VPA sets limit = request. Others may do that by choice.
+    return now.limit == now.request and VPA_ANNOTATION in pod.annotations
 
 
 def _as_written(pod: Pod, containers: list[Container]) -> Pod:

@@ -8,7 +8,7 @@ from policies.nodes.reserves import MemoryBreakdown
 from policies.pod import Holder
 from policies.quantity import MIB, round_down
 from policies.sizing.draft import ContainerDraft, Derivation, Draft, MovedBy
-from policies.special_cases import Action
+from policies.special_cases.table import Action
 
 
 def largest_ceiling(placement: Placement, context: PodContext) -> MemoryBreakdown | None:
@@ -42,7 +42,7 @@ def fill_limits(
     draft: Draft, node: MemoryBreakdown, floor: int, context: PodContext, may: Collection[Action]
 ) -> None:
     """Set each limit that is podfit's to set. Where it may add none, it only lowers its own."""
-    available, adds = node.ceilings[context.policy] - draft.written.overhead, "add limits" in may
+    available = node.ceilings[context.policy] - draft.written.overhead
     started = running = 0
     for each in draft.containers:
         if each.request and each.written.role != "init":
@@ -56,6 +56,8 @@ def fill_limits(
             beside = started
         else:
             continue
+        # A limit needs a request beside it, or Kubernetes copies the one into the other.
+        adds = "add limits" in may and (each.request is not None or "add requests" in may)
         if not each.written.limit and (adds or each.limit):
             left = round_down(available - beside, MIB)
             each.limit, moved_by = _adjusted(

@@ -16,9 +16,10 @@ from policies.quantity import AMOUNTS, QuantityError
 _ANNOTATION_BYTES = 256 * 1024
 
 
-class Injected(Struct, omit_defaults=True, gc=False):
+class Injected(Struct, omit_defaults=True, rename="camel", gc=False):
     request: str | None = None
     limit: str | None = None
+    for_request: str | None = None  # the author's request, when podfit set the limit
 
 
 class Record(Struct, gc=False):
@@ -41,13 +42,22 @@ def with_record(annotations: Mapping[str, str], record: Record) -> dict[str, str
     return together if size <= _ANNOTATION_BYTES else None
 
 
-def recorded_values(pod: Pod) -> dict[str, tuple[int | None, int | None]]:
-    """The request and limit on record for each container; none if the annotation is garbled."""
+class Recorded(Struct, frozen=True, gc=False):
+    """One container's part of a record, as amounts."""
+
+    request: int | None = None
+    limit: int | None = None
+    for_request: int | None = None  # whoever wrote it
+
+
+def recorded_values(pod: Pod) -> dict[str, Recorded]:
+    """By container; nothing if the annotation is garbled."""
     with suppress(msgspec.DecodeError, RecursionError, QuantityError):
-        record = _decode(pod.annotations.get(SIZED_ANNOTATION, ""))
         return {
-            name: (_amount(injected.request), _amount(injected.limit))
-            for name, injected in record.containers.items()
+            name: Recorded(
+                _amount(it.request), _amount(it.limit), _amount(it.for_request or it.request)
+            )
+            for name, it in _decode(pod.annotations.get(SIZED_ANNOTATION, "")).containers.items()
         }
     return {}
 

@@ -228,7 +228,7 @@ def test_what_cannot_be_resized_costs_the_rest_nothing(site):
     assert replica.metric("podfit_bindings_total", outcome="failed") == 0
 
 
-def test_a_limit_that_someone_else_resized_is_kept_even_if_it_is_as_recorded(site):
+def test_a_limit_that_someone_else_resized_is_kept_unless_it_is_as_recorded(site):
     site.serve()
     site.add(waiting(container("a"), container("b"), container("c")))
     for name, limit in (("a", "9Gi"), ("b", "1Gi"), ("b", "60083Mi")):
@@ -239,7 +239,7 @@ def test_a_limit_that_someone_else_resized_is_kept_even_if_it_is_as_recorded(sit
             "PATCH", f"{site.pod_path()}/resize", patch, "application/strategic-merge-patch+json"
         ).ok
 
-    assert [limit for _, limit in bound(site, "node-4gi")] == ["9Gi", "60083Mi", "2944Mi"]
+    assert [limit for _, limit in bound(site, "node-4gi")] == ["9Gi", "2944Mi", "2944Mi"]
 
 
 def test_a_binding_that_cannot_succeed_touches_no_pod(site):

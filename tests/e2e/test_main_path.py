@@ -7,7 +7,7 @@ import yaml
 
 from tests.e2e.site import HOME, POLICY_PATH
 from tests.support.builders import POLICY, config_map, container, memory_of, node, pod, workload
-from tests.support.programs import eventually
+from tests.support.programs import eventually, stop
 from webhook.objects.pods import WORKLOADS
 
 TOO_LARGE = pod(container(request="15Gi"))
@@ -78,10 +78,10 @@ def test_with_an_invalid_policy_at_start_up_it_only_audits_until_that_is_mended(
     eventually(lambda: site.sized() == [("64Mi", "14744Mi")])
 
 
-def test_no_config_map_means_defaults(site):
+def test_a_deleted_policy_is_kept_but_with_none_at_the_start_the_defaults_apply(site):
     site.add(node("16Gi"))
     site.set_policy({POLICY: "NODE"})
-    site.serve()
+    first = site.serve()
     stored = site.plane.get(POLICY_PATH)["metadata"]
     restored = config_map({})
     restored["metadata"] |= {key: stored[key] for key in ("labels", "annotations")}
@@ -89,7 +89,11 @@ def test_no_config_map_means_defaults(site):
     site.plane.delete(POLICY_PATH)
     site.callback(site.plane.create, restored)
 
-    eventually(lambda: site.sized() == [("64Mi", "14744Mi")])
+    eventually(lambda: first.metric("podfit_policy_valid") == 0)
+    assert site.sized() == [("64Mi", "15Gi")]
+    stop(first.process)
+    site.serve()
+    assert site.sized() == [("64Mi", "14744Mi")]
 
 
 def test_new_nodes_and_namespace_labels_take_effect(site, replica):

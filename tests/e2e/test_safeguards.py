@@ -20,7 +20,7 @@ def installed(site):
     return site.run_the_charts_pod()
 
 
-def test_an_invalid_policy_is_refused_when_written_but_an_unknown_key_is_not(site, installed):
+def test_an_invalid_policy_is_refused_when_written_and_so_is_an_unknown_key(site, installed):
     (site.folder / "policy.yaml").write_text("podfit.limit.floor: 1GB")
     error = site.podfit("policy", site.folder / "policy.yaml").stderr
 
@@ -34,8 +34,8 @@ def test_an_invalid_policy_is_refused_when_written_but_an_unknown_key_is_not(sit
 
     later = {"data": {"podfit.later": "1"}}
     written = site.plane.call("PATCH", POLICY_PATH, later, "application/merge-patch+json")
-    assert written.ok
-    assert "podfit.later: unknown key" in written.warnings[0]
+    assert written.status == 403
+    assert "podfit.later: unknown key" in written.message
 
     stop(installed.process)
     site.helm("upgrade", "--reuse-values", ONE_GB)

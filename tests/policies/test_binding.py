@@ -105,13 +105,10 @@ def test_a_new_pod_on_a_named_node_may_have_limits_that_were_sized_before_it_had
 
 
 def test_a_default_request_goes_if_an_hpa_on_memory_came_since_the_pod_was_created():
-    first = pod(container("a"), container("b", "1Gi"), metadata=owned_by("ReplicaSet", "web-7d9"))
+    first = pod(container("a"), container("b"), metadata=owned_by("ReplicaSet", "web-7d9"))
     sized = MIXED.admit(first).pod
 
-    assert Cluster(*NODES, hpa(namespace="shop")).bind(sized, "small") == [
-        ("0", "2Gi"),
-        ("1Gi", "3Gi"),
-    ]
+    assert Cluster(*NODES, hpa(namespace="shop")).bind(sized, "small") == [("0", "3Gi")] * 2
 
 
 def test_a_default_request_stays_under_an_hpa_where_a_limit_range_may_need_it():
@@ -119,3 +116,10 @@ def test_a_default_request_stays_under_an_hpa_where_a_limit_range_may_need_it():
     later = Cluster(*NODES, hpa(namespace="shop"), limit_range("Pod", min="32Mi"))
 
     assert later.bind(sized, "small") == [("64Mi", "3Gi")]
+
+
+def test_a_missing_request_is_written_as_0_and_a_burstable_pod_stays_so():
+    whole_core = container("a", "3Gi", cpu="1", limits={"cpu": "1"})
+
+    assert MIXED.bind(pod(container(cpu="1")), "small") == [("0", "3Gi")]
+    assert MIXED.bind(pod(whole_core), "small") == [("3Gi", "3073Mi")]

@@ -6,11 +6,24 @@ import re
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from policies.cluster import Namespace
+from policies.judging import limit_ranges, quotas
 from policies.modes import POLICIES
 from policies.nodes.placement import place
 from policies.pod import flaw, memory_demand, qos_class
 from policies.quantity import parse
-from tests.support.builders import POLICY, REQUEST, config_map, containers_of, memory_of, node_pool
+from tests.support.builders import (
+    POLICY,
+    REQUEST,
+    config_map,
+    containers_of,
+    hpa,
+    limit_range,
+    memory_of,
+    node_pool,
+    owned_by,
+    quota,
+)
 from tests.support.offline import Cluster, defaulted, read
 from tests.support.random_cases import random_node, random_pod
 from tests.support.stand_ins import change
@@ -28,7 +41,16 @@ SETTINGS = st.fixed_dictionaries(
     }
 )
 LATER = st.sampled_from(
-    ["", "sidecar", "sidecar=2Gi", "requests=6Gi", "limits=256Mi", "limits=7Gi", "selector=a"]
+    [
+        "",
+        "sidecar",
+        "sidecar=2Gi",
+        "requests=6Gi",
+        "limits=256Mi",
+        "limits=7Gi",
+        "selector=a",
+        "vpa=250Mi",
+    ]
 )
 
 
@@ -64,6 +86,40 @@ def test_a_pod_is_never_rejected_over_a_value_that_podfit_wrote(case, instructio
 
     assert not outcome.refusal or cluster.validate(without).refusal
     assert "podfit itself wrote" not in outcome.warning
+
+
+RULES = [
+    limit_range("Pod", min="1Mi"),
+    limit_range("Pod", max="1Ti"),
+    quota(hard={"requests.memory": "1Ti"}),
+    quota(hard={"limits.memory": "1Ti"}),
+    hpa(namespace="shop"),
+]
+MARKS = [{}, owned_by("ReplicaSet", "web-7d9"), {"labels": {"koordinator.sh/qosClass": "BE"}}]
+
+
+@given(
+    cases(),
+    cases(),
+    st.sampled_from(["inject", "reject"]),
+    st.lists(st.sampled_from(RULES)),
+    st.sampled_from(MARKS),
+)
+def test_a_copy_is_refused_only_if_it_would_be_as_it_came(first, second, missing, rules, marks):
+    """The copy meets other nodes, other settings and other rules than its original did."""
+    original = Cluster(*first[0], settings=first[1]).mutate(first[2]).pod
+    original["metadata"] |= marks
+    cluster = Cluster(*second[0], *rules, settings=second[1] | {"podfit.missing": missing})
+    there = cluster.view.cluster.namespaces.get("shop", Namespace())
+
+    def is_refused(thing):
+        return bool(
+            cluster.validate(thing).refusal
+            or list(limit_ranges.violations(read(thing), there.limit_ranges))
+            or list(quotas.violations(read(thing), there.quotas))
+        )
+
+    assert is_refused(original) or not is_refused(cluster.mutate(original).pod)
 
 
 @given(cases(), st.sampled_from(["stale", "autoscaler", "unread pool", "no nodes"]))

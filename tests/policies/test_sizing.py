@@ -159,7 +159,10 @@ def test_the_record_names_the_policy_the_node_and_each_injected_value():
         "v": 1,
         "policy": "DEFAULT",
         "node": "16Gi",
-        "containers": {"app": {"limit": "12696Mi"}, "log": {"request": "1Gi", "limit": "9624Mi"}},
+        "containers": {
+            "app": {"limit": "12696Mi", "forRequest": "4Gi"},
+            "log": {"request": "1Gi", "limit": "9624Mi"},
+        },
     }
 
 

@@ -12,7 +12,7 @@ from tests.support import pki
 from tests.support.programs import eventually, find, free_port, run, start, stop
 
 _CLUSTER_WIDE = re.compile(
-    r"Node$|Namespace|RuntimeClass|NodePool|Custom|.*Configuration|Cluster|Mutating"
+    r"Node$|Namespace|RuntimeClass|NodePool|Custom|.*Configuration|Cluster|Mutating|Validating|DeviceClass|ResourceSlice"
 )
 
 
@@ -134,6 +134,7 @@ class ControlPlane:
             f"--root-ca-file={self.ca}",
             "--controllers=*,-node-lifecycle-controller",
             "--kube-api-qps=500",
+            "--horizontal-pod-autoscaler-sync-period=500ms",
         )
         eventually(
             lambda: self.call("GET", "/api/v1/namespaces/default/serviceaccounts/default").ok, 90

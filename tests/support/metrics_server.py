@@ -4,6 +4,7 @@ The real API server reaches it through an APIService, so RBAC and aggregation ar
 """
 
 import asyncio
+import re
 from datetime import UTC, datetime
 
 from aiohttp import web
@@ -27,11 +28,22 @@ def node_metrics(name, memory, taken=None):
     }
 
 
+def pod_metrics(pod, taken=None, **memory):
+    """The keywords are the pod's containers."""
+    return {
+        "kind": "PodMetrics",
+        "metadata": {key: pod["metadata"][key] for key in ("name", "namespace")},
+        "timestamp": taken or datetime.now(UTC).isoformat(),
+        "window": "15s",
+        "containers": [{"name": name, "usage": {"memory": used}} for name, used in memory.items()],
+    }
+
+
 class MetricsServer(_Https):
-    def __init__(self, plane, read):
-        """`read` returns the items of a list of NodeMetrics. It may block."""
+    def __init__(self, plane, read=list, read_pods=list):
+        """These return the items of a list of NodeMetrics, and of PodMetrics. They may block."""
         super().__init__(plane)
-        self.read = read
+        self.read, self.read_pods = read, read_pods
 
     def __enter__(self):
         super().__enter__()
@@ -63,6 +75,15 @@ class MetricsServer(_Https):
             items = await asyncio.to_thread(self.read)
             return web.json_response(
                 {"apiVersion": _VERSION, "kind": "NodeMetricsList", "items": items}
+            )
+        if found := re.fullmatch(f"/apis/{_VERSION}(?:/namespaces/([^/]+))?/pods", request.path):
+            items = [
+                each
+                for each in await asyncio.to_thread(self.read_pods)
+                if found[1] in (None, each["metadata"]["namespace"])
+            ]
+            return web.json_response(
+                {"apiVersion": _VERSION, "kind": "PodMetricsList", "items": items}
             )
         if request.path == f"/apis/{_VERSION}":
             nodes = {"name": "nodes", "kind": "NodeMetrics", "namespaced": False, "verbs": ["list"]}

@@ -22,7 +22,7 @@ from webhook.cache.view import View
 from webhook.files.policy import settings_from
 from webhook.metrics.traffic import Traffic
 from webhook.objects import kinds
-from webhook.objects.pods import PodObject, read_pod
+from webhook.objects.stored_pods import StoredPod, read_stored_pod
 
 
 @dataclass
@@ -66,6 +66,11 @@ class Admitting:
         patch = json.loads(base64.b64decode(response.get("patch", "W10=")))
         pod = defaulted(jsonpatch.apply_patch(pod, patch))
         return Outcome(pod, bool(patch), None, response.get("warnings", []))
+
+    def resize(self, old, new):
+        """Someone else's resize, through both webhooks."""
+        sized = self.mutate(new, old=old, subResource="resize").pod
+        return self.validate(sized, old=old, subResource="resize")
 
     def validate(self, thing, **request):
         response = self.ask("/validate", review(thing, **request))
@@ -119,7 +124,7 @@ def sample(name):
 
 
 def read(pod):
-    return read_pod(msgspec.json.decode(json.dumps(pod), type=PodObject))
+    return read_stored_pod(msgspec.json.decode(json.dumps(pod), type=StoredPod))
 
 
 def defaulted(pod):

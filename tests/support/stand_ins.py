@@ -12,7 +12,8 @@ import aiohttp
 import jsonpatch
 from aiohttp import web
 
-from tests.support.builders import container, containers_of
+from policies.quantity import GIB, parse, spell
+from tests.support.builders import container, containers_of, pod
 from tests.support.programs import eventually, free_port
 
 
@@ -152,8 +153,9 @@ class FaultyApi(_Https):
 class OtherWebhook(_Https):
     """A mutating webhook that does what the pod's annotation `later`, or `earlier`, says."""
 
-    def __init__(self, plane, turn="later"):
+    def __init__(self, plane, turn="later", **options):
         super().__init__(plane)
+        self._options = options
         self._turn = turn
         self._name = {"earlier": "a-before-podfit", "later": "z-after-podfit"}[turn]
 
@@ -172,6 +174,7 @@ class OtherWebhook(_Https):
             "rules": [rule],
             "sideEffects": "None",
             "admissionReviewVersions": ["v1"],
+            **self._options,
         }
         self._plane.create(
             {
@@ -187,6 +190,11 @@ class OtherWebhook(_Https):
         self._plane.delete(
             f"/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/{self._name}"
         )
+        # The API server goes on calling a webhook for a moment after it is deleted.
+        marked = pod(annotations={self._turn: "selector=a"})
+        eventually(
+            lambda: "nodeSelector" not in self._plane.submit(marked, dry_run=True).body["spec"]
+        )
         super().__exit__()
 
     async def handle(self, request):
@@ -200,7 +208,7 @@ class OtherWebhook(_Https):
 
 
 def change(pod, instruction):
-    """What mutators do: `sidecar=128Mi`, `requests=8Gi`, `limits=1Gi`, `selector=a`, `pod=1Gi`."""
+    """What mutators do: `sidecar=128Mi`, `requests=8Gi`, `limits=1Gi`, `selector=a` and more."""
     pod = copy.deepcopy(pod)
     action, _, value = instruction.partition("=")
     spec = pod["spec"]
@@ -210,6 +218,27 @@ def change(pod, instruction):
         containers_of(pod)[-1]["resources"].setdefault(action, {})["memory"] = value
     elif action == "selector":
         spec["nodeSelector"] = {"pool": value}
+    elif action == "vpa":
+        scale(spec["containers"][-1]["resources"], value)
+        annotations = pod["metadata"].setdefault("annotations", {})
+        annotations["vpaObservedContainers"] = spec["containers"][-1]["name"]
+    elif action == "override":
+        # OpenShift's ClusterResourceOverride: half of the limit, and half a core for each GiB.
+        for resources in (each["resources"] for each in spec["containers"]):
+            if limit := parse(resources.get("limits", {}).get("memory")):
+                resources["requests"] = {
+                    "memory": spell(limit // 2),
+                    "cpu": f"{limit * 500 // GIB}m",
+                }
     elif action == "pod":
         spec["resources"] = {"limits": {"memory": value}}
     return pod
+
+
+def scale(resources, request):
+    """As VPA does: the limit moves in proportion, or equals the request if that was 0."""
+    old = parse(resources.setdefault("requests", {}).get("memory"))
+    resources["requests"]["memory"] = request
+    if limit := parse(resources.get("limits", {}).get("memory")):
+        scaled = limit * parse(request) // old if old else parse(request)
+        resources["limits"]["memory"] = spell(scaled)

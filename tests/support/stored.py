@@ -27,9 +27,11 @@ def killed(thing):
     return thing
 
 
-def resized(thing, manager):
-    limit = {"f:resources": {"f:limits": {"f:memory": {}}}}
-    fields = {"f:spec": {"f:containers": {'k:{"name":"app"}': limit}}}
+def resized(thing, manager, limit=None):
+    if limit:
+        thing["spec"]["containers"][0]["resources"]["limits"]["memory"] = limit
+    owned = {"f:resources": {"f:limits": {"f:memory": {}}}}
+    fields = {"f:spec": {"f:containers": {'k:{"name":"app"}': owned}}}
     thing["metadata"]["managedFields"] = [
         {"manager": "kubectl", "fieldsV1": {"f:spec": {"f:env": {'k:{"name":"private"}': {}}}}},
         {"manager": manager, "subresource": "resize", "fieldsV1": fields},

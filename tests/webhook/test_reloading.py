@@ -33,3 +33,14 @@ def test_unless_it_is_required_the_defaults_apply(absent):
     reloader.load(absent)
 
     assert (reloader.valid, reloader.settings.mode) == (True, "enforce")
+
+
+def test_a_policy_that_has_been_seen_is_kept_when_it_is_deleted():
+    complaints = []
+    reloader = PolicyReloader(on_invalid=lambda _, message: complaints.append(message))
+    reloader.load(stored({"podfit.mode": "audit"}))
+
+    reloader.load(None)
+
+    assert (reloader.valid, reloader.settings.mode) == (False, "audit")
+    assert "is missing; for the defaults, apply an empty one" in complaints[0]

@@ -8,6 +8,7 @@ from policies.quantity import spell
 from webhook.admission.response import Operation
 from webhook.objects.meta import Quantities
 from webhook.objects.pods import NO_RESOURCES, PodObject
+from webhook.objects.stored_pods import StoredPod, claim_on_limits, read_stored_pod
 
 _ANNOTATION_PATH = "/metadata/annotations/" + SIZED_ANNOTATION.replace("/", "~1")
 
@@ -47,6 +48,20 @@ def record_patch(sent: PodObject, before: Pod, after: Pod) -> list[Operation]:
     if sent.metadata.annotations is None:
         return [Operation("add", "/metadata/annotations", {SIZED_ANNOTATION: record})]
     return [Operation("add", _ANNOTATION_PATH, record)]
+
+
+def claim_patch(sent: StoredPod, before: Pod, after: Pod) -> list[Operation]:
+    """Name podfit as the owner of the limits that it changed in someone else's resize.
+
+    The API server has already credited them to the caller, and a resize cannot write the record.
+    """
+    if not sent.metadata.managed_fields:
+        return []
+    # The new entry replaces podfit's earlier one, so it must hold what that held.
+    own = read_stored_pod(sent).resized_limits
+    pairs = zip(before.containers, after.containers)
+    claim = claim_on_limits(new for old, new in pairs if new is not old or own.get(new.name))
+    return [Operation("add", "/metadata/managedFields/-", claim)]
 
 
 def _change(patch: list[Operation], path: str, sent: Quantities | None, memory: int | None) -> None:

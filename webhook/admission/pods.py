@@ -4,11 +4,14 @@ from policies import decide
 from policies.context import Request
 from policies.decide import Decision
 from webhook.admission.handler import UNTOUCHED, Answer, Dependencies
-from webhook.admission.patch import record_patch, value_patch
-from webhook.admission.review import Review, template_changed
+from webhook.admission.patch import claim_patch, record_patch, value_patch
+from webhook.admission.review import Review, objects_reader, template_changed
 from webhook.objects.defaulting import request_for, with_limit_ranges
 from webhook.objects.pods import read_pod
+from webhook.objects.stored_pods import StoredPod, read_stored_pod
 from webhook.runtime import logs
+
+_read_stored_pods = objects_reader(StoredPod)
 
 
 async def size_pod(review: Review, body: bytes, deps: Dependencies) -> Answer:
@@ -23,6 +26,18 @@ async def size_pod(review: Review, body: bytes, deps: Dependencies) -> Answer:
     call.traffic.count_injected(pod, decision.pod)
     patch = value_patch(sent, pod, decision.pod) + record_patch(sent, pod, decision.pod)
     return Answer(decision.findings, patch)
+
+
+async def size_resize(review: Review, body: bytes, deps: Dependencies) -> Answer:
+    pods, call = _read_stored_pods(body), deps.call
+    if pods.old_object is None:
+        return UNTOUCHED
+    old, pod = read_stored_pod(pods.old_object), read_pod(pods.object)
+    request = Request(pod, review.namespace, review.user_info.username)
+    sized = call.decided(decide.size_resize(request, old, deps.view.cluster, call.begin())).pod
+    if sized is pod:
+        return UNTOUCHED
+    return Answer(patch=value_patch(pods.object, pod, sized) + claim_patch(pods.object, pod, sized))
 
 
 async def judge_pod(review: Review, body: bytes, deps: Dependencies) -> Answer:

@@ -1,7 +1,7 @@
 """Refusing an invalid policy ConfigMap when it is written, instead of at the next restart.
 
-An upgrade or a rollback writes the ConfigMap while the previous release still answers. What may be
-valid for the release that is coming therefore gets a warning, and is let through.
+An upgrade or a rollback writes the ConfigMap while the previous release still answers. One whose
+label names another release may be valid for that, and so only gets a warning.
 """
 
 import asyncio
@@ -39,16 +39,10 @@ async def check_policy(review: Review, body: bytes, deps: Dependencies) -> Answe
 
     is_ours = (metadata.labels or {}).get(_VERSION_LABEL, __version__) == __version__
     changes = policies.old_object is None or policies.old_object.data != data
-    findings = []
-    for key, cause in problems:
-        is_unknown = key not in KEYS or cause.endswith(": unknown key")
-        rejects = is_ours and changes and not is_unknown
-        message = f"{key}: {cause}"
-        if not rejects:
-            message = f"version {__version__} will not load this policy: {message}"
-        findings.append(Finding("override", message, rejects))
-    findings.sort(key=lambda finding: not finding.rejects)
-    return Answer(findings[:_MAX_PROBLEMS], allowed=not any(each.rejects for each in findings))
+    rejects = is_ours and changes
+    caveat = "" if rejects else f"version {__version__} will not load this policy: "
+    findings = [Finding("override", f"{caveat}{key}: {cause}", rejects) for key, cause in problems]
+    return Answer(findings[:_MAX_PROBLEMS], allowed=not (rejects and findings))
 
 
 def _problems(data: Mapping[str, str]) -> list[tuple[str, str]]:

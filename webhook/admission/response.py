@@ -1,6 +1,7 @@
 """The AdmissionReview that answers one."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 
@@ -15,7 +16,7 @@ class Operation(Wire):
 
     op: str  # "add" also replaces
     path: str
-    value: str | dict[str, str] | None = None
+    value: Any = None
 
 
 class _Status(Wire):

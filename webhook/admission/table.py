@@ -38,6 +38,7 @@ class Webhook:
 
 
 _WRITES = ("CREATE", "UPDATE")
+_RESIZE = WebhookRule("", "Pod", "pods/resize", ("UPDATE",))
 
 MUTATE_POD = Webhook(
     "mutate.podfit.io",
@@ -47,11 +48,14 @@ MUTATE_POD = Webhook(
     pods.size_pod,
     options={"reinvocationPolicy": "IfNeeded"},
 )
+MUTATE_RESIZE = Webhook(
+    "resize.podfit.io", "admit", "/mutate", (_RESIZE,), pods.size_resize, failure_policy="Ignore"
+)
 VALIDATE_POD = Webhook(
     "validate.podfit.io",
     "validate",
     "/validate",
-    (WebhookRule("", "Pod", "pods"), WebhookRule("", "Pod", "pods/resize", ("UPDATE",))),
+    (WebhookRule("", "Pod", "pods"), _RESIZE),
     pods.judge_pod,
 )
 VALIDATE_WORKLOAD = Webhook(
@@ -110,6 +114,7 @@ CHECK_POLICY = Webhook(
 WEBHOOKS = (
     MUTATE_POD,
     BIND,
+    MUTATE_RESIZE,
     VALIDATE_POD,
     VALIDATE_WORKLOAD,
     ADVISE_QUOTA,

@@ -139,6 +139,7 @@ class ClusterCache:
         self.view.cluster = replace(
             self._inventory.cluster(self._settings, self._index),
             stale=self.view.abandoned or self._stale,
+            version=self.view.cluster.version,
             can_resize=self.view.cluster.can_resize,
             settings_unknown=self._settings_unknown,
         )

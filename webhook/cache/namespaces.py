@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from policies.cluster import Namespace
+from policies.cluster import MemoryHpa, Namespace
 from webhook.objects import kinds
 from webhook.objects.kind import AnyKind
 from webhook.objects.meta import Key
@@ -46,12 +46,12 @@ def _combined(namespace: str, facts: dict[tuple[AnyKind, str], Any]) -> Namespac
     def of(wanted: AnyKind) -> dict[str, Any]:
         return {name: fact for (kind, name), fact in facts.items() if kind is wanted}
 
-    scaled: dict[str, set[str]] = {}
-    for target in of(kinds.HPAS).values():
-        scaled.setdefault(target.name, set()).add(target.kind)
+    hpas: dict[str, list[MemoryHpa]] = {}
+    for hpa in of(kinds.HPAS).values():
+        hpas.setdefault(hpa.name, []).append(hpa)
     return replace(
         facts.get((kinds.NAMESPACES, namespace)) or Namespace(),
         limit_ranges=of(kinds.LIMIT_RANGES),
         quotas=tuple(of(kinds.QUOTAS).values()),
-        scaled_on_memory=scaled,
+        memory_hpas=hpas,
     )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import msgspec
 from msgspec.structs import replace
 
-from policies.cluster import Cluster
+from policies.cluster import RESIZES_SINCE, Cluster
 from policies.nodes.free_capacity import Load
 from policies.pod import Pod
 from policies.quantity import QuantityError
@@ -64,7 +64,7 @@ class ClusterReader:
             raise UserError("give --snapshot or --node-memory, not both")
         self._given_policy = None if self.policy_file is None else given_policy(self.policy_file)
         self.source: Api | Snapshot
-        self.can_resize = True
+        self.version = RESIZES_SINCE
         async with AsyncExitStack() as stack:
             if self.snapshot is not None or self.node_memory:
                 self.source = Snapshot(self.snapshot)
@@ -80,7 +80,7 @@ class ClusterReader:
     async def _begin_live(self, stack: AsyncExitStack) -> Inventory:
         # These import aiohttp, which a run without a cluster need not wait for.
         from webhook.client.api import Api
-        from webhook.client.discovery import can_resize
+        from webhook.client.discovery import version_of
 
         registered = None
         try:
@@ -94,7 +94,7 @@ class ClusterReader:
             if error.status not in (403, 404):
                 raise UserError(f"{error}. {_OFFLINE}") from None
         with suppress(ApiError):
-            self.can_resize = await can_resize(api)
+            self.version = await version_of(api)
         return Inventory(self.podfit_namespace or registered or DEFAULT_NAMESPACE)
 
     async def _begin_offline(self, snapshot: Snapshot) -> Inventory:
@@ -105,7 +105,7 @@ class ClusterReader:
         found = homes[0] if len(homes) == 1 else None
         inventory = Inventory(self.podfit_namespace or found or DEFAULT_NAMESPACE)
         inventory.autoscaler_suspected = any(each.autoscaler_unknown for each in notes)
-        self.can_resize = not any(each.cannot_resize for each in notes)
+        self.version = min((each.version for each in notes), default=RESIZES_SINCE)
         return inventory
 
     async def objects(
@@ -147,19 +147,21 @@ class ClusterReader:
         index = self.inventory.index(settings, self.node_memory)
         if not index.nodes:
             note("no nodes are known, so nothing can be sized or rejected")
-        return replace(self.inventory.cluster(settings, index), can_resize=self.can_resize)
+        return replace(self.inventory.cluster(settings, index), version=self.version)
 
     async def view(self) -> View:
         """All that a decision needs."""
         await self.load(*kinds.DECISIVE)
         return View(self.cluster(), self.inventory[kinds.NODES])
 
-    async def running_pods(self) -> AsyncIterator[tuple[StoredPod, Pod]]:
+    async def running_pods(
+        self, namespace: str | None = None
+    ) -> AsyncIterator[tuple[StoredPod, Pod]]:
         """One at a time, so that memory stays flat."""
         with progress("reading pods") as advance:
-            async for wire in self.objects(PODS):
+            async for wire in self.objects(PODS, namespace):
                 advance()
-                if wire.status.phase not in ("Succeeded", "Failed"):
+                if not wire.status.has_ended:
                     yield wire, readable(wire)
 
     async def loads(self) -> dict[str, Load] | None:

@@ -27,12 +27,14 @@ class PolicyReloader:
         """`required_in` is the namespace of a ConfigMap that must exist and must name its mode.
 
         The default mode is the strictest, so a lost ConfigMap would turn `audit` into `enforce`.
+        For the same reason, a ConfigMap that has been seen once must go on existing.
         """
         self.settings = settings_from({})
         self.valid = True
         self.ever_valid = False
         self._on_invalid = on_invalid
         self._required_in = required_in
+        self._seen_in: str | None = None
         self._loaded: tuple[bool, dict[str, str]] | None = None
 
     def load(self, config_map: PolicyObject | None) -> None:
@@ -40,9 +42,12 @@ class PolicyReloader:
         if (config_map is None, data) == self._loaded:
             return
         self._loaded = config_map is None, data
-        if self._required_in and config_map is None:
-            absent = PolicyObject(Metadata(POLICY_NAME, self._required_in, "missing"))
-            self._reject(absent, f"the ConfigMap {POLICY_NAME} is missing; {_REMEDY}")
+        if config_map:
+            self._seen_in = config_map.metadata.namespace
+        elif home := self._required_in or self._seen_in:
+            absent = PolicyObject(Metadata(POLICY_NAME, home, "missing"))
+            remedy = _REMEDY if self._required_in else "for the defaults, apply an empty one"
+            self._reject(absent, f"the ConfigMap {POLICY_NAME} is missing; {remedy}")
             return
         try:
             settings = settings_from(data)

@@ -2,13 +2,18 @@
 
 import asyncio
 import random
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import TypeVar
 
 from webhook.errors import ApiError
+from webhook.runtime import logs
 
 _FIRST_SECONDS = 0.25
 # Short enough to catch up soon after an outage; a few replicas at this pace are no load.
 _LONGEST_SECONDS = 8.0
+
+_Answer = TypeVar("_Answer")
 
 
 class Backoff:
@@ -29,3 +34,13 @@ async def woken(event: asyncio.Event, seconds: float) -> None:
         async with asyncio.timeout(seconds):
             await event.wait()
     event.clear()
+
+
+async def until_answered(activity: str, ask: Callable[[], Awaitable[_Answer]]) -> _Answer:
+    backoff = Backoff()
+    while True:
+        try:
+            return await ask()
+        except ApiError as error:
+            logs.warning(f"{activity} failed", cause=str(error))
+            await backoff.wait(error)

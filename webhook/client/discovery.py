@@ -1,16 +1,13 @@
 """What the API server says of itself, and of us."""
 
-import re
 from typing import TypeVar
 
 import msgspec
 
+from policies.cluster import Version
 from webhook.client.api import Api
 from webhook.errors import ApiError
-from webhook.objects.meta import Wire
-
-# Before this release, a resize could not lower or add a memory limit without a restart.
-RESIZES_SINCE = (1, 34)
+from webhook.objects.meta import Wire, read_version
 
 _Wire = TypeVar("_Wire")
 
@@ -33,13 +30,12 @@ class _SelfReview(Wire):
     status: _Identity
 
 
-async def can_resize(api: Api) -> bool:
-    version = await _ask(api, "GET", "/version", None, _Version)
-    if version is None:
-        return False
-    # Managed clusters add a sign to the number, as in "34+".
-    release = re.findall(r"\d+", f"{version.major}.{version.emulation_minor or version.minor}")
-    return tuple(map(int, release)) >= RESIZES_SINCE
+async def version_of(api: Api) -> Version:
+    """A server that will not tell is taken to be too old for anything."""
+    found = await _ask(api, "GET", "/version", None, _Version)
+    return read_version(
+        f"{found.major}.{found.emulation_minor or found.minor}" if found else ""
+    ) or (1, 0)
 
 
 async def own_username(api: Api) -> str | None:

@@ -41,4 +41,5 @@ def _limited(container: ContainerSpec, limit_range: LimitRange) -> ContainerSpec
     limits = resources.limits or {}
     # A written limit is copied to a missing request first, and so beats the default request.
     requests = limit_range.default_requests | limits | (resources.requests or {})
-    return replace(container, resources=Resources(requests, limit_range.default_limits | limits))
+    limits = limit_range.default_limits | limits
+    return replace(container, resources=replace(resources, requests=requests, limits=limits))

@@ -2,6 +2,7 @@
 
 from msgspec import field
 
+from policies.cluster import MemoryHpa
 from webhook.objects.meta import Object, Wire
 
 
@@ -33,10 +34,14 @@ class HpaObject(Object):
     spec: HpaSpec = field(default_factory=HpaSpec)
 
 
-def read_hpa(hpa: HpaObject) -> ScaleTarget | None:
-    """What it scales, if it does so by memory in use as a share of the request."""
-    for metric in hpa.spec.metrics or ():
-        each = metric.resource or metric.container_resource
-        if each and each.name == "memory" and each.target and each.target.type == "Utilization":
-            return hpa.spec.scale_target_ref
+def read_hpa(hpa: HpaObject) -> MemoryHpa | None:
+    metrics, target = hpa.spec.metrics or (), hpa.spec.scale_target_ref
+    whole_pod = any(_is_memory_utilisation(each.resource) for each in metrics)
+    if whole_pod or any(_is_memory_utilisation(each.container_resource) for each in metrics):
+        return MemoryHpa(target.kind, target.name, whole_pod)
     return None
+
+
+def _is_memory_utilisation(metric: ResourceMetric | None) -> bool:
+    target = metric.target if metric and metric.name == "memory" else None
+    return target is not None and target.type == "Utilization"

@@ -1,5 +1,6 @@
 """What all objects share."""
 
+import re
 from collections.abc import Mapping
 
 from msgspec import Struct
@@ -41,3 +42,9 @@ def never_negative(quantities: Quantities | None) -> Quantities:
     sound = {k: "0" if str(v).startswith("-") else v for k, v in (quantities or {}).items()}
     amounts(sound)  # a bad quantity is this object's fault, and not each pod's
     return sound
+
+
+def read_version(text: str) -> tuple[int, int] | None:
+    """From the likes of "1.34+" and "v1.34.2-eks-1"."""
+    found = re.match(r"v?([0-9]{1,4})\.([0-9]{1,4})", text)
+    return (int(found[1]), int(found[2])) if found else None

@@ -1,5 +1,8 @@
 """Namespaces, of which podfit reads only a few labels."""
 
+from msgspec import field
+from msgspec.structs import replace
+
 from policies import overrides
 from policies.cluster import Namespace
 from webhook.objects.meta import Metadata, Object, Wire
@@ -10,6 +13,9 @@ class NamespaceLabels(Wire, rename=lambda name: "podfit.io/" + name.replace("_",
     mode: str | None = None
     request: str | None = None
     limit_max: str | None = None
+    resource_override: str | None = field(
+        default=None, name="clusterresourceoverrides.admission.autoscaling.openshift.io/enabled"
+    )
 
 
 class NamespaceMetadata(Metadata):
@@ -24,4 +30,7 @@ def read_namespace(namespace: NamespaceObject) -> Namespace | None:
     labels = namespace.metadata.labels
     if labels is None or labels == NamespaceLabels():
         return None
-    return overrides.read_namespace(labels.policy, labels.mode, labels.request, labels.limit_max)
+    found = overrides.read_namespace(labels.policy, labels.mode, labels.request, labels.limit_max)
+    if labels.resource_override is None:
+        return found
+    return replace(found, resource_override=labels.resource_override == "true")

@@ -13,7 +13,7 @@ from policies.nodes.overcommit import Overcommit, read_ratio
 from policies.nodes.pools import MEMORY_LABELS
 from policies.pod import HEAD_ROOM
 from policies.quantity import AMOUNTS, GIB, MIB, UNIT, Quantity, QuantityError, round_up
-from webhook.objects.meta import Metadata, Object, Quantities, Wire, amounts
+from webhook.objects.meta import Metadata, Object, Quantities, Wire, amounts, read_version
 
 # Labels that give a node's size as it was sold, in MiB; the first sound one counts.
 _SIZE_LABELS = ("podfit.io/instance-memory", *MEMORY_LABELS)
@@ -48,6 +48,7 @@ class Swap(Wire):
 
 class NodeInfo(Wire):
     swap: Swap | None = None
+    kubelet_version: str = ""
 
 
 class NodeStatus(Wire):
@@ -83,7 +84,8 @@ def read_node(node: NodeObject) -> Node | None:
         or AMOUNTS[(node.status.capacity or {}).get("memory")]
         or allocatable
     )
-    swap = node.status.node_info and node.status.node_info.swap
+    info = node.status.node_info or NodeInfo()
+    swap = info.swap
     sold_as = _labelled_size(labels)
     memory = Memory(
         size=round_up(sold_as or capacity, GIB),
@@ -101,6 +103,7 @@ def read_node(node: NodeObject) -> Node | None:
         labels=labels,
         taints=tuple(node.spec.taints or ()),
         overcommit=_overcommit(katalyst),
+        kubelet_version=read_version(info.kubelet_version),
         offers_head_room=offers_head_room,
     )
 

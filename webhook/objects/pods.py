@@ -26,9 +26,14 @@ _POLICY_ENV = POLICY_ENV.encode()
 _MEMORY_AND_CPU = {"memory", "cpu"}
 
 
+class Unread(Wire):
+    """Something that matters only by being there."""
+
+
 class Resources(Wire):
     requests: Quantities | None = None
     limits: Quantities | None = None
+    claims: list[Unread] | None = None
 
 
 NO_RESOURCES = Resources()
@@ -54,10 +59,6 @@ class NodeAffinity(Wire):
     required: NodeSelector | None = field(
         default=None, name="requiredDuringSchedulingIgnoredDuringExecution"
     )
-
-
-class Unread(Wire):
-    """Something that matters only by being there."""
 
 
 class Affinity(Wire):
@@ -92,6 +93,7 @@ class Spec(Wire):
     priority_class_name: str = ""
     active_deadline_seconds: int | None = None
     os: Named | None = None
+    resource_claims: list[Unread] | None = None
     template: "PodObject | None" = None
     job_template: "PodObject | None" = None
 
@@ -175,6 +177,8 @@ def read_pod(pod: PodObject) -> Pod:
         owner_name=owner.name,
         runtime_class=spec.runtime_class_name,
         windows=spec.os is not None and spec.os.name == "windows",
+        has_claims=bool(spec.resource_claims)
+        and any(c.resources and c.resources.claims for c in listed),
         priority_class=spec.priority_class_name,
         has_deadline=spec.active_deadline_seconds is not None,
         has_pod_affinity=bool(affinity and (affinity.pod_affinity or affinity.pod_anti_affinity)),

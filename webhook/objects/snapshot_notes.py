@@ -1,6 +1,7 @@
 """The one object of podfit's own in a snapshot."""
 
-from webhook.objects.meta import Object
+from policies.cluster import RESIZES_SINCE, Version
+from webhook.objects.meta import Object, read_version
 
 
 class Note(Object):
@@ -10,3 +11,11 @@ class Note(Object):
     podfit_namespace: str = ""
     autoscaler_unknown: bool = False
     cannot_resize: bool = False  # Kubernetes is too old for podfit to size a pod at binding
+    kubernetes_version: str = ""
+
+    @property
+    def version(self) -> Version:
+        """Earlier snapshots say only whether Kubernetes could resize."""
+        return read_version(self.kubernetes_version) or (
+            (1, 33) if self.cannot_resize else RESIZES_SINCE
+        )

@@ -1,6 +1,7 @@
 """A stored pod: with who set its values, and how it ended."""
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
@@ -50,6 +51,10 @@ class PodStatus(Wire):
     init_container_statuses: list[ContainerStatus] | None = None
     container_statuses: list[ContainerStatus] | None = None
 
+    @property
+    def has_ended(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
+
 
 class StoredPod(PodObject):
     metadata: StoredMetadata = field(default_factory=StoredMetadata)
@@ -57,7 +62,21 @@ class StoredPod(PodObject):
 
 
 def read_stored_pod(wire: StoredPod) -> Pod:
-    return replace(read_pod(wire), resized_limits=_resized_limits(wire))
+    return replace(
+        read_pod(wire), resized_limits=_resized_limits(wire), stated_by_all=_stated_by_all(wire)
+    )
+
+
+def _stated_by_all(pod: StoredPod) -> frozenset[tuple[str, str]]:
+    stated = [
+        frozenset(
+            (part, name)
+            for part in ("requests", "limits")
+            for name in getattr(each.resources, part, None) or ()
+        )
+        for each in pod.spec.all_containers
+    ]
+    return frozenset.intersection(*stated) if stated else frozenset()
 
 
 def _resized_limits(pod: StoredPod) -> dict[str, bool]:
@@ -75,7 +94,7 @@ def _resized_limits(pod: StoredPod) -> dict[str, bool]:
         ).items():
             if "f:memory" in fields.get("f:resources", {}).get("f:limits", {}):
                 name = msgspec.json.decode(key.removeprefix("k:"), type=Named).name
-                found[name] = found.get(name, True) and entry.manager == FIELD_MANAGER
+                found[name] = found.get(name, False) or entry.manager == FIELD_MANAGER
     return found
 
 
@@ -99,3 +118,20 @@ def is_from_limit_range(pod: StoredPod, container: Container, part: Part) -> boo
     ending = f" {part} for {'' if container.role == 'app' else 'init '}container {container.name}"
     entries = listed.split("; ")
     return any(each.endswith(ending) and re.search(r"(^| )memory[, ]", each) for each in entries)
+
+
+def claim_on_limits(containers: Iterable[Container]) -> dict[str, object]:
+    """The entry of `managedFields` that a resize of these limits by podfit would leave."""
+    spec: dict[str, dict[str, object]] = {}
+    for each in containers:
+        key = f"k:{msgspec.json.encode(Named(each.name)).decode()}"
+        listed = spec.setdefault("f:containers" if each.role == "app" else "f:initContainers", {})
+        listed[key] = {"f:resources": {"f:limits": {"f:memory": {}}}}
+    return {
+        "manager": FIELD_MANAGER,
+        "operation": "Update",
+        "apiVersion": "v1",
+        "subresource": "resize",
+        "fieldsType": "FieldsV1",
+        "fieldsV1": {"f:spec": spec},
+    }

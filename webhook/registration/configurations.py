@@ -6,13 +6,23 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from webhook.admission.table import BIND, MUTATE_POD, VALIDATE_POD, WEBHOOKS, Webhook, WebhookRule
+from webhook.admission.table import (
+    BIND,
+    MUTATE_POD,
+    MUTATE_RESIZE,
+    VALIDATE_POD,
+    WEBHOOKS,
+    Webhook,
+    WebhookRule,
+)
 from webhook.objects.kind import AnyKind
 from webhook.objects.kinds import MUTATING
 from webhook.objects.webhook_configurations import NAME, NAMESPACE_ANNOTATION
 
 # Lists the selector terms that podfit wrote, so that an upgrade can tell them from a platform's.
 OWN_TERMS_ANNOTATION = "podfit.io/selector"
+
+CONTROLLER_ACCOUNT = "podfit-controller"
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
 # Thousands of times what an answer usually takes. If podfit hangs, each call waits this long.
@@ -93,12 +103,21 @@ class Registration:
             # that a later webhook adds to such a pod would go without a limit.
             expression = " ".join(_NEEDS_SIZING.split())
             entry["matchConditions"] = [{"name": "needs-sizing", "expression": expression}]
-        if self.own_username and webhook is VALIDATE_POD:
-            # The validator would let podfit's own resize through, so a binding can save the call.
-            own = f"request.userInfo.username == {json.dumps(self.own_username)}"
-            expression = f"!({own} && request.operation == 'UPDATE' && !has(object.spec.nodeName))"
-            entry["matchConditions"] = [{"name": "not-own-resize", "expression": expression}]
+        if webhook in (MUTATE_RESIZE, VALIDATE_POD):
+            entry["matchConditions"] = [
+                {"name": "not-own-resize", "expression": self._not_own_resize}
+            ]
         return entry
+
+    @property
+    def _not_own_resize(self) -> str:
+        """A binding saves two calls by this, and the controller works while no replica answers."""
+        controller = f"system:serviceaccount:{self.namespace}:{CONTROLLER_ACCOUNT}"
+        own = f"request.userInfo.username == {json.dumps(controller)}"
+        if self.own_username:
+            replica = f"request.userInfo.username == {json.dumps(self.own_username)}"
+            own += f" || ({replica} && !has(object.spec.nodeName))"
+        return f"request.operation != 'UPDATE' || !({own})"
 
     def _client_config(self, path: str, ca_bundle: bytes) -> Json:
         trust = {"caBundle": base64.b64encode(ca_bundle).decode()} if ca_bundle else {}

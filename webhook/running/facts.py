@@ -9,7 +9,7 @@ from policies.decide import Decision, preview, size_for_node
 from policies.pod import Container, Pod
 from policies.running import Exposure, exposure_of
 from policies.sizing.draft import Derivation, draft_of
-from policies.special_cases import Permissions, permissions_for
+from policies.special_cases.table import Match, Permissions, permissions_for
 from webhook.cache.view import View
 from webhook.objects.stored_pods import (
     Part,
@@ -35,6 +35,12 @@ class PodFacts:
     exposure: Exposure
     recreated: Pod  # as podfit would be sent it, if it were created again
     afresh: Decision  # on that new pod, in enforce mode and bound to the same node
+
+    @property
+    def special_cases(self) -> list[Match]:
+        """Those that bear on the pod. None does, if its author wrote every limit."""
+        complete = all(each.limit for each in self.written.containers)
+        return [] if complete or self.afresh.exemption else self.permissions.matches
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from policies.cluster import Cluster
 from policies.context import DAEMONSET_CONTROLLERS, KUBELET_PREFIX, Request
 from policies.pod import Container, Pod
 from webhook.objects.defaulting import request_for
-from webhook.objects.pods import ContainerSpec, Resources
+from webhook.objects.pods import ContainerSpec
 from webhook.objects.stored_pods import StoredPod
 
 # Who would create such a pod again. A mirror pod is owned by its Node.
@@ -52,7 +52,7 @@ def _as_in(written: Container, container: ContainerSpec) -> ContainerSpec:
         return container
     requests = resources.requests if written.request is not None else _no_memory(resources.requests)
     limits = resources.limits if written.limit is not None else _no_memory(resources.limits)
-    return replace(container, resources=Resources(requests, limits))
+    return replace(container, resources=replace(resources, requests=requests, limits=limits))
 
 
 def _no_memory(amounts: Mapping[str, _Amount] | None) -> dict[str, _Amount]:

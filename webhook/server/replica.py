@@ -10,14 +10,14 @@ from typing import Any, Self
 from msgspec.structs import replace
 
 from certs.context import ReloadingContext
+from policies.cluster import RESIZES_SINCE
 from webhook.admission.dispatch import Dispatcher
 from webhook.cache.live import ClusterCache, Job
 from webhook.cache.view import View
 from webhook.client import discovery
 from webhook.client.api import Api
-from webhook.client.backoff import Backoff
+from webhook.client.backoff import until_answered
 from webhook.client.watch import Watch
-from webhook.errors import ApiError
 from webhook.metrics.state import State
 from webhook.metrics.traffic import Traffic
 from webhook.objects.kinds import CONFIGURATIONS, SECRET
@@ -122,19 +122,16 @@ class Replica:
         await cluster.cache.ready.wait()
 
     async def _prepare_binding(self, cluster: InCluster) -> None:
-        registration, backoff = cluster.registration, Backoff()
-        while not registration.no_bind:
-            try:
-                if await discovery.can_resize(cluster.api):
-                    registration.own_username = await discovery.own_username(cluster.api)
-                    self._view.own_username = registration.own_username
-                    break
-                logs.info("limits are not sized at binding", cause="that needs Kubernetes 1.34")
-                registration.no_bind = True
-            except ApiError as error:
-                logs.warning("discovery failed", cause=str(error))
-                await backoff.wait(error)
-        self._view.cluster = replace(self._view.cluster, can_resize=not registration.no_bind)
+        api, registration = cluster.api, cluster.registration
+        version = await until_answered("discovery", lambda: discovery.version_of(api))
+        if version < RESIZES_SINCE and not registration.no_bind:
+            logs.info("limits are not sized at binding", cause="that needs Kubernetes 1.34")
+            registration.no_bind = True
+        if not registration.no_bind:
+            username = await until_answered("discovery", lambda: discovery.own_username(api))
+            registration.own_username = self._view.own_username = username
+        can_resize = not registration.no_bind
+        self._view.cluster = replace(self._view.cluster, version=version, can_resize=can_resize)
 
     async def _register(self, cluster: InCluster) -> None:
         if cluster.register_delay:

@@ -20,8 +20,8 @@ def bind(api, client):
     """Binds the stored pod, and returns the outcome that was counted and the Binding's record."""
     api.put(Cluster(*NODES).admit(pod(metadata={"namespace": "shop", "uid": "1"})).pod)
 
-    async def bind(to="small", uid="1", settings=None, **request):
-        cluster, sent = Cluster(*NODES, settings=settings), binding("pod", to, uid)
+    async def bind(to="small", uid="1", settings=None, stale=False, **request):
+        cluster, sent = Cluster(*NODES, settings=settings, stale=stale), binding("pod", to, uid)
         body = json.dumps(review(sent, subResource="binding", **request)).encode()
         dispatcher = Dispatcher(cluster.view, cluster.traffic, client)
         status, answer = await dispatcher.answer("/bind", body, perf_counter())
@@ -112,3 +112,17 @@ async def test_under_no_limit_a_pod_that_chose_a_policy_is_still_resized(api, bi
     await bind(settings={POLICY: "NO_LIMIT", "podfit.pod.overrides": "DEFAULT"})
 
     assert memory(api) == RESIZED
+
+
+async def test_a_pod_that_is_being_deleted_is_not_touched(api, bind):
+    stored = api.get("pods", "pod")
+    stored["metadata"]["deletionTimestamp"] = "2027-01-01T00:00:00Z"
+    api.put(stored)
+
+    assert await bind() == ("skipped", None)
+
+
+async def test_a_stale_cache_is_not_trusted_for_the_nodes_size(api, bind):
+    api.put(node("16Gi", "small"))
+
+    assert await bind(stale=True) == ("resized", "16Gi")

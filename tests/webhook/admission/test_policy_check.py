@@ -27,18 +27,21 @@ async def test_a_valid_policy_is_written_in_silence(data):
 async def test_every_wrong_value_is_named_even_beside_an_unknown_key(version):
     data = {**WRONG, "podfit.node.shapes": "[", "podfit.later": "1"}
 
-    refusal, (warning,) = await write(data, version=version)
+    refusal, _ = await write(data, version=version)
 
     assert "podfit.limit.floor: " in refusal
     assert "podfit.node.shapes: line " in refusal
-    assert "podfit.later: unknown key" in warning
+    assert "podfit.later: unknown key" in refusal
 
 
 @pytest.mark.parametrize(
     ("data", "more"),
     [
-        ({"podfit.later": "1"}, {}),
-        ({"podfit.node.shapes": "[{name: a, memory: 8Gi, cpu: 1, later: 1}]"}, {}),
+        ({"podfit.later": "1"}, {"version": "9.0.0"}),
+        (
+            {"podfit.node.shapes": "[{name: a, memory: 8Gi, cpu: 1, later: 1}]"},
+            {"version": "9.0.0"},
+        ),
         ({"podfit.limit.basis": "later"}, {"version": "9.0.0"}),
         (WRONG, {"old": WRONG}),
     ],
@@ -51,9 +54,9 @@ async def test_what_another_release_may_know_or_was_there_already_only_warns(dat
 
 
 async def test_thousands_of_unknown_keys_get_a_short_answer_and_hide_no_wrong_value():
-    refusal, warnings = await write({f"key{number}": "" for number in range(50_000)} | WRONG)
+    refusal, _ = await write({f"key{number}": "" for number in range(50_000)} | WRONG)
 
-    assert (refusal.partition(":")[0], len(warnings)) == ("podfit.limit.floor", 19)
+    assert (refusal.partition(":")[0], refusal.count("unknown key")) == ("podfit.limit.floor", 19)
 
 
 @pytest.mark.parametrize("where", [{"name": "other"}, {"home": "shop"}])

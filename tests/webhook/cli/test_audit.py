@@ -143,3 +143,21 @@ def test_it_lists_a_late_quota_that_podfits_limits_use_up():
     assert found["changed"][0]["containers"][0]["limit"] == 512 * 2**20
     assert audit(*late, sized("web-a"))["quotas"] == []
     assert audit(*late, running("own", container(limit="4Gi")))["quotas"] == []
+
+
+def test_it_names_the_special_case_and_lists_a_request_that_misleads_an_hpa():
+    meshed = sized("web-1", request="0", owner=WEB)
+    meshed["spec"]["containers"].append(container("mesh", "128Mi", "1Gi"))
+    cluster = write(
+        "cluster.yaml",
+        *NODES,
+        hpa(),
+        meshed,
+        running("db", container(cpu="1"), owner=("InstanceSet", "db")),
+    )
+
+    found = report("audit", "--snapshot", cluster)
+
+    assert workloads(found, "defaultRequest") == ["Deployment web x1"]
+    assert [each["name"] for each in found["noLimit"][0]["specialCases"]] == ["kubeblocks"]
+    assert "special case kubeblocks: KubeBlocks" in podfit("audit", "--snapshot", cluster).stdout

@@ -12,6 +12,7 @@ from tests.support.builders import (
     memory_of,
     namespace,
     node,
+    node_pool,
     pod,
     quota,
     workload,
@@ -166,3 +167,26 @@ def test_the_explanation_of_a_pod_with_too_much_head_room_agrees_with_its_verdic
         "demand: 20Gi of podfit.io/head-room, and 0 CPU",
         "too little computed allocatable: 1 node (any-16Gi)",
     ]
+
+
+@pytest.mark.parametrize(
+    ("grower", "limit"),
+    [([], "14744Mi"), ([node_pool()], None), ([config_map({}, "cluster-autoscaler-status")], None)],
+)
+def test_yaml_pins_no_limit_where_another_size_of_node_can_be_started(grower, limit):
+    cluster = write("cluster.yaml", node("16Gi"), *grower)
+
+    done = podfit("check", write("pod.yaml", pod()), "--snapshot", cluster, "-o", "yaml")
+
+    assert memory_of(yaml.safe_load(done.stdout)) == [("64Mi", limit)]
+
+
+def test_no_limit_by_node_is_promised_to_a_pod_that_cannot_be_resized():
+    claiming = container() | {"resources": {"claims": [{"name": "gpu"}]}}
+    manifest = write("pod.yaml", pod(claiming, resourceClaims=[{"name": "gpu"}]))
+
+    done = podfit("check", manifest, "--node-memory=16Gi", "--node-memory=64Gi", "--strict")
+
+    assert done.exit_code == 0
+    assert "by node size" not in done.stdout
+    assert "note: its limits are not resized for its node: before 1.37" in done.stdout

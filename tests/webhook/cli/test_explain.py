@@ -44,7 +44,7 @@ KILLS = {
         "limitRange",
         "set one of your own, up to 3Gi",
     ),
-    "another's resize": ([resized(sized("web"), "vpa")], "resize", "podfit did not set"),
+    "another's resize": ([resized(sized("web"), "vpa", "2Gi")], "resize", "podfit did not set"),
     "podfit's resize": ([resized(running("web", OWN), "podfit")], "podfit", "a higher limit"),
     "for a larger node": ([sized("web", limit="9Gi")], "podfit", "above its node's ceiling of 3Gi"),
     "capped": (

@@ -135,7 +135,7 @@ def test_register_prints_both_configurations_even_without_a_cluster():
     done = podfit("register", "--dry-run", "--failure-policy=Fail", "--namespace=tools")
 
     mutating, validating = yaml.safe_load_all(done.stdout)
-    entry, bind = mutating["webhooks"]
+    entry, bind, _ = mutating["webhooks"]
     assert (bind["failurePolicy"], bind["sideEffects"]) == ("Ignore", "NoneOnDryRun")
     assert entry["reinvocationPolicy"] == "IfNeeded"
     assert entry["clientConfig"] == {

@@ -23,7 +23,7 @@ CLUSTER = [
     },
     quota(hard={"limits.memory": "1Gi"}, scopeSelector={"matchExpressions": [HIGH]}),
     killed(resized(sized("db", priorityClassName="high", affinity=ELSEWHERE), "podfit")),
-    resized(sized("web-a", owner=("ReplicaSet", "web-7d9")), "vpa"),
+    resized(sized("web-a", owner=("ReplicaSet", "web-7d9")), "vpa", "2Gi"),
     running("listed", container(env=[{"name": "A", "value": "private"}])),
     using("db", "1Gi"),
 ]

@@ -9,10 +9,11 @@ import yaml
 
 from certs.issuing import read_certificates, write_certificates
 from certs.rotation import BUNDLE
+from policies.cluster import RESIZES_SINCE
 from webhook.cli import flags, options
 from webhook.cli.output.terminal import show_json
 from webhook.client.api import Api
-from webhook.client.discovery import can_resize
+from webhook.client.discovery import version_of
 from webhook.errors import UserError
 from webhook.objects.kinds import CONFIGURATIONS, SECRET
 from webhook.objects.webhook_configurations import NAME
@@ -93,7 +94,7 @@ async def _apply(api: Api, registration: Registration, bundle: bytes) -> bytes:
 
 
 async def _suit_the_cluster(api: Api, registration: Registration) -> None:
-    if not registration.no_bind and not await can_resize(api):
+    if not registration.no_bind and await version_of(api) < RESIZES_SINCE:
         note("bind.podfit.io is left out, since it needs Kubernetes 1.34")
         registration.no_bind = True
 

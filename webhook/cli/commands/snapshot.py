@@ -13,10 +13,12 @@ import click
 import msgspec
 import yaml
 
+from policies.cluster import RESIZES_SINCE
 from policies.context import MIRROR_ANNOTATION
 from policies.modes import POLICIES
 from policies.parsing import read_choice
 from policies.pod import MODE_LABEL, NODE_MEMORY_ANNOTATION, POLICY_ANNOTATION, SIZED_ANNOTATION
+from policies.sizing.draft import VPA_ANNOTATION
 from webhook.cache.reader import ClusterReader
 from webhook.cli import options
 from webhook.errors import ApiError
@@ -33,7 +35,7 @@ from webhook.runtime.console import note, progress
 
 _READ_ANNOTATIONS = (
     *(POLICY_ANNOTATION, NODE_MEMORY_ANNOTATION, SIZED_ANNOTATION, MODE_LABEL),
-    *(MIRROR_ANNOTATION, LIMIT_RANGER_ANNOTATION),
+    *(MIRROR_ANNOTATION, LIMIT_RANGER_ANNOTATION, VPA_ANNOTATION),
 )
 
 
@@ -105,9 +107,15 @@ async def _objects(
                 if kind is not PODS or error.status != 403:
                     raise
                 note(f"going on without the running pods, since {error}")
-        now = datetime.now(UTC).isoformat(timespec="seconds")
-        suspected = reader.inventory.autoscaler_suspected
-        yield NOTE, Note(Metadata("podfit"), now, home, suspected, not reader.can_resize)
+        own = Note(
+            Metadata("podfit"),
+            taken_at=datetime.now(UTC).isoformat(timespec="seconds"),
+            podfit_namespace=home,
+            autoscaler_unknown=reader.inventory.autoscaler_suspected,
+            cannot_resize=reader.version < RESIZES_SINCE,
+            kubernetes_version=".".join(map(str, reader.version)),
+        )
+        yield NOTE, own
 
 
 def _without_secrets(pod: StoredPod) -> StoredPod:

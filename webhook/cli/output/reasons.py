@@ -20,6 +20,7 @@ from policies.pod import Pod
 from policies.quantity import show, spell
 from policies.sizing.draft import Derivation
 from policies.sizing.limits import largest_ceiling
+from policies.special_cases.table import Match
 from policies.text import count, quote
 
 _NAMES_SHOWN = 5
@@ -152,3 +153,7 @@ def about_decision(case: Case, derivations: Mapping[str, Derivation]) -> Iterato
         yield f"a written limit may reach {show(ceiling)}, the largest ceiling{more}"
     for name, derivation in derivations.items():
         yield f"limit of {name}: {arithmetic(derivation, case.pod, context.policy)}"
+
+
+def special_cases_json(matches: Iterable[Match]) -> list[dict[str, str]]:
+    return [{"name": match.row.name, "reason": match.reason} for match in matches]

@@ -20,7 +20,7 @@ from webhook.running.facts import Inspector, PodFacts
 
 _OLD_DEFAULT = (
     "the HPA compares use with a request that podfit made up, and so may scale to its maximum. "
-    "Set a request, or restart the workload to get request 0."
+    "Set a request, or restart the workload."
 )
 
 
@@ -73,7 +73,11 @@ class Audit:
 
     def _judge_scaling(self, facts: PodFacts) -> None:
         pairs = zip(facts.written.containers, facts.pod.containers, strict=True)
-        if any(written.request is None and now.request for written, now in pairs):
+        own = [
+            now.request for written, now in pairs if written.request is None and now.role != "init"
+        ]
+        # Beside another container's request, even a request of 0 misleads the HPA.
+        if any(own) or (0 in own and facts.permissions.has("hpa-beside-request")):
             self._tally("defaultRequest", facts, [_OLD_DEFAULT])
         elif gets_request_0(facts.recreated, facts.afresh.pod):
             self._tally("scaledOnMemory", facts, [WHY_REQUEST_0])
@@ -104,7 +108,8 @@ class Audit:
         metadata, tallies = facts.wire.metadata, self.concerns[concern]
         owner = metadata.namespace or "default", *workload_of(facts.pod, metadata.name)
         if owner not in tallies:
-            tallies[owner] = Tally(metadata.name, messages, changes)
+            cases = () if concern in ("rejected", "changed", "aboveLimit") else facts.special_cases
+            tallies[owner] = Tally(metadata.name, messages, changes, cases)
         tallies[owner].add(changes, excesses)
 
 

@@ -5,6 +5,7 @@ from webhook.cli.commands.audit.audit import Audit
 from webhook.cli.commands.audit.totals import Concern, Owner, Tally
 from webhook.cli.commands.audit.wording import about_quota, messages, pod_counts
 from webhook.cli.output.containers import by_container, container_json, in_bytes
+from webhook.cli.output.reasons import special_cases_json
 
 
 def as_json(audit: Audit) -> object:
@@ -52,6 +53,8 @@ def _tally_json(concern: Concern, owner: Owner, tally: Tally) -> object:
         "example": tally.example,
         "messages": list(messages(concern, tally)),
     }
+    if tally.special_cases:
+        report["specialCases"] = special_cases_json(tally.special_cases)
     if tally.first:
         report["containers"] = container_json(Pod([new for _, new in tally.first]))
         report["written"] = container_json(Pod([old for old, _ in tally.first]))

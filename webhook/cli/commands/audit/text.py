@@ -34,6 +34,8 @@ def table_lines(audit: Audit) -> Iterator[str]:
                 yield from table(change_rows(tally.changes), indent=4)
                 for message in messages(concern, tally):
                     yield from paragraph(message, 4)
+                for match in tally.special_cases:
+                    yield from paragraph(f"special case {match}", 4)
             yield ""
     yield from _added_requests(audit.nodes)
 

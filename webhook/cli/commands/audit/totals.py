@@ -10,6 +10,7 @@ from msgspec import Struct
 from policies.judging.quotas import Quota
 from policies.nodes.reserves import MemoryBreakdown
 from policies.pod import Pod, memory_limit
+from policies.special_cases.table import Match
 from webhook.cli.output.containers import Change
 
 
@@ -95,11 +96,12 @@ class Excess(Struct, frozen=True, gc=False):
 
 
 class Tally(Struct, gc=False):
-    """The messages and `first` are those of one pod, the example."""
+    """The fields that have no default are those of one pod, the example."""
 
     example: str
     messages: Sequence[str]
     first: Sequence[Change]
+    special_cases: Sequence[Match]
     pods: int = 0
     # What differs among the pods, each value once. A dict keeps their order.
     changes: dict[Change, None] = {}

@@ -109,7 +109,7 @@ def command(
         click.echo(formats.as_yaml(results, manifests), nl=False)
         for line in (*formats.finding_lines(results), *formats.unchecked_lines(manifests)):
             note(line)
-        if any(result.by_size.limits for result in results):
+        if any(result.by_size.for_binding for result in results):
             note("limits that depend on the pod's node are left out, for podfit to set")
 
     for error in manifests.errors:

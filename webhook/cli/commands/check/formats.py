@@ -85,7 +85,7 @@ def severity(finding: Finding) -> str:
 def _for_any_node(result: Result) -> Pod:
     """Without each limit that depends on the node. In a manifest, binding would not correct it."""
     containers = [
-        replace(each, limit=None) if each.name in result.by_size.limits else each
+        replace(each, limit=None) if each.name in result.by_size.for_binding else each
         for each in result.pod.containers
     ]
     return replace(result.pod, containers=containers)

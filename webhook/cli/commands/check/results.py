@@ -1,18 +1,18 @@
 """One workload's way through admission, as the API server would lead it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from policies.cluster import Cluster
 from policies.context import Exemption, Request
-from policies.decide import preview
+from policies.decide import Decision, preview
 from policies.findings import Finding
 from policies.judging import limit_ranges, quotas
 from policies.nodes.free_capacity import FreeCapacity
 from policies.pod import Pod, flaw
-from policies.special_cases import permissions_for
+from policies.special_cases.table import permissions_for
 from webhook.cli.commands.check.sizes import BySize, limits_by_size
 from webhook.cli.output.reasons import WHY_REQUEST_0, about_decision, gets_request_0
 from webhook.errors import InputError
@@ -73,15 +73,15 @@ def judge(
     if rejected:  # how a pod would have been sized is of no interest then
         findings = [each for each in findings if each.rule != "sizing"]
 
-    by_size, notes = BySize({}), []
+    by_size = BySize({})
+    notes: list[str] = []
     lines: list[str] = []
     if case := decision.case:
         if not rejected:
             by_size = limits_by_size(pod, namespace, case.placement, cluster)
             if free_capacity and (waits := free_capacity.finding(pod, case.placement)):
                 findings.append(waits)
-        if gets_request_0(request.pod, pod) and permissions_for(pod, context).has("hpa"):
-            notes.append(WHY_REQUEST_0)
+        notes += _notes(request.pod, decision)
         if explain:
             lines += about_decision(case, decision.derivations)
     return Result(
@@ -95,6 +95,23 @@ def judge(
         notes=notes,
         explanation=lines,
     )
+
+
+def _notes(sent: Pod, decision: Decision) -> Iterator[str]:
+    """Why podfit stands back from this pod, where no warning says so already."""
+    if all(each.limit for each in sent.containers):
+        return
+    permissions = permissions_for(decision.pod, decision.context)
+    if permissions.has("hpa") and gets_request_0(sent, decision.pod):
+        yield WHY_REQUEST_0
+    for match in permissions.forbidding("add limits", "resize"):
+        if not match.row.warns:
+            effect = (
+                "its limits are not resized for its node"
+                if "add limits" in match.row.may
+                else "podfit adds no limit"
+            )
+            yield f"{effect}: {match.reason}."
 
 
 def _request(workload: Workload, namespace: str, cluster: Cluster) -> Request:

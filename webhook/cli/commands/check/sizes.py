@@ -1,5 +1,6 @@
 """A pod's limits on each size of node that it could be bound to."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from policies.cluster import Cluster
@@ -26,6 +27,8 @@ class OnSize:
 class BySize:
     limits: dict[str, list[OnSize]]  # for each container whose limit depends on its node
     complete: bool = True
+    # Those, and the containers whose limit would differ on a node that may yet be started.
+    for_binding: Collection[str] = ()
 
 
 def limits_by_size(pod: Pod, namespace: str, placement: Placement, cluster: Cluster) -> BySize:
@@ -40,9 +43,11 @@ def limits_by_size(pod: Pod, namespace: str, placement: Placement, cluster: Clus
         left ^= groups[size]
 
     limits: dict[str, list[OnSize]] = {each.name: [] for each in pod.containers}
+    sized_at_binding: set[str] = set()
     for size, nodes in sorted(groups.items()):
         unlike = {index.breakdowns[at].allocatable: index.nodes[at] for at in _ends(nodes)}
         bound = [size_for_node(Request(pod, namespace), node, cluster) for node in unlike.values()]
+        sized_at_binding.update(bound[0].derivations)
         for least, most in zip(bound[0].pod.containers, bound[-1].pod.containers, strict=True):
             limits[least.name].append(OnSize(size, least.limit, most.limit))
     varying = {
@@ -50,7 +55,8 @@ def limits_by_size(pod: Pod, namespace: str, placement: Placement, cluster: Clus
         for each in pod.containers
         if any(on.least != each.limit or on.most != each.limit for on in limits[each.name])
     }
-    return BySize(varying, not left)
+    grows = cluster.autoscaler or cluster.pools.largest(pod, pod.cpu)
+    return BySize(varying, not left, {*varying, *(sized_at_binding if grows else ())})
 
 
 def _ends(nodes: NodeSet) -> tuple[int, int]:

@@ -52,7 +52,7 @@ def _about_its_limit(found: ContainerFacts, facts: PodFacts) -> str | None:
 def _about_its_request(found: ContainerFacts, facts: PodFacts) -> str | None:
     limit, request = found.container.limit, found.container.request or 0
     if facts.permissions.has("hpa") and found.request_set_by == "podfit":
-        if not request:
+        if not request and not facts.permissions.has("hpa-beside-request"):
             return WHY_REQUEST_0
         return "An HPA scales this workload by podfit's default request. Set a request of your own."
     if (used := found.working_set or 0) > request:

@@ -9,7 +9,7 @@ from policies.quantity import show
 from policies.text import count
 from webhook.cli.commands.explain.advice import advice, pod_advice
 from webhook.cli.output.containers import in_bytes, label, shown
-from webhook.cli.output.reasons import EXEMPTIONS, arithmetic, reserves
+from webhook.cli.output.reasons import EXEMPTIONS, arithmetic, reserves, special_cases_json
 from webhook.cli.output.terminal import paint, paragraph
 from webhook.running.facts import ContainerFacts, PodFacts, Setter
 
@@ -61,6 +61,7 @@ def as_json(explanation: Explanation) -> object:
         "policy": context.policy,
         "mode": context.mode,
         "exempt": _exemption(facts),
+        "specialCases": special_cases_json(facts.special_cases),
         "node": facts.pod.node_name or None,
         "nodeSize": in_bytes(context.machine.size if context.machine else None),
         "ceiling": in_bytes(context.ceiling),
@@ -96,6 +97,7 @@ def _about_pod(facts: PodFacts) -> Iterator[tuple[str, str]]:
     yield "state", ", ".join(filter(None, state))
     exempt = f"; exempt: {EXEMPTIONS[exemption]}" if exemption else ""
     yield "podfit", f"mode {context.mode}, policy {context.policy}{exempt}"
+    yield from (("special case", str(match)) for match in facts.special_cases)
     size = show(memory.size) if memory else "size unknown"
     yield "node", f"{pod.node_name} ({size})" if pod.node_name else "none yet"
     if memory and context.ceiling is not None:

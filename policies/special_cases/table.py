@@ -1,4 +1,4 @@
-"""When podfit stands back: the one table of what it may do to a pod.
+"""The one table of what podfit may do to a pod.
 
 Creation, binding and the commands all ask here. A new case is a row, a test and a line in the
 manual. Where several rows apply, podfit may do only what all of them allow.
@@ -10,10 +10,12 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
+from policies.cluster import RESIZES_SINCE
 from policies.context import PodContext
-from policies.pod import SIZED_ANNOTATION, Pod, qos_class
+from policies.pod import Pod, qos_class
+from policies.special_cases import signs
 from policies.text import quote
-from policies.workloads import is_scaled_on_memory
+from policies.workloads import memory_hpas
 
 # "Its own" values are those that podfit wrote earlier, and that the pod came with.
 Action = Literal[
@@ -24,18 +26,21 @@ Action = Literal[
     "add limits",  # and raise its own
     "keep limits",  # leave its own in the pod, and lower them
     "size init containers",  # those that run to their end
-    "remove values",  # take its own out of the pod
+    "remove requests",  # take its own out of the pod
+    "remove limits",
     "resize",  # change a pod that is already stored
 ]
 
-EVERYTHING: frozenset[Action] = frozenset(get_args(Action))
-WRITE_NOTHING = EVERYTHING & {"remove values"}
-ONLY_LOWER_LIMITS = EVERYTHING - {"add requests", "add limits"}
-NO_LIMITS = EVERYTHING - {"add limits", "keep limits", "resize"}
-REQUEST_0 = EVERYTHING - {"guess requests"}
-KEEP_VALUES = EVERYTHING - {"lower requests", "remove values"}
-NO_RESIZE = EVERYTHING - {"resize"}
-NO_INIT_RESIZE = EVERYTHING - {"size init containers"}
+_ALL: frozenset[Action] = frozenset(get_args(Action))
+WRITE_NOTHING = _ALL & {"remove requests", "remove limits"}
+ONLY_LOWER_LIMITS = _ALL - {"add requests", "add limits"}
+NO_LIMITS = _ALL - {"add limits", "keep limits", "resize"}
+NO_REQUESTS = _ALL - {"add requests", "keep requests"}
+REQUEST_0 = _ALL - {"guess requests"}
+KEEP_REQUESTS = _ALL - {"remove requests"}
+KEEP_VALUES = KEEP_REQUESTS - {"lower requests", "remove limits"}
+NO_RESIZE = _ALL - {"resize"}
+NO_INIT_RESIZE = _ALL - {"size init containers"}
 
 
 @dataclass(frozen=True)
@@ -49,31 +54,7 @@ class SpecialCase:
     isolated: bool = False  # the pod cannot take a node's memory, whatever its limits are
 
 
-def _capping_limit_range(pod: Pod, context: PodContext) -> str | None:
-    for name, limit_range in context.namespace.limit_ranges.items():
-        if limit_range.caps_memory:
-            return name
-    return None
-
-
-def _guarding_quota(pod: Pod, context: PodContext) -> str | None:
-    for quota in context.namespace.quotas:
-        if quota.guards(pod):
-            return quota.name
-    return None
-
-
-def _may_need_its_values(pod: Pod, context: PodContext) -> bool:
-    if SIZED_ANNOTATION not in pod.annotations or pod.pod_level:
-        return False
-    return bool(context.namespace.limit_ranges or _guarding_quota(pod, context))
-
-
-def _runs_in_a_vm(pod: Pod, context: PodContext) -> bool:
-    runtime = context.cluster.runtime_classes.get(pod.runtime_class)
-    return runtime is not None and runtime.in_a_vm
-
-
+_KUBEBLOCKS_LABEL = "workloads.kubeblocks.io/managed-by"
 _REFUSED = "so any added value could get the pod refused"
 
 SPECIAL_CASES = (
@@ -85,8 +66,8 @@ SPECIAL_CASES = (
     ),
     SpecialCase(
         "values-required",
-        lambda pod, context: context.settings.missing == "reject",
-        ONLY_LOWER_LIMITS,
+        lambda pod, context: context.settings.missing == "reject" and context.policy != "NO_LIMIT",
+        ONLY_LOWER_LIMITS & KEEP_VALUES,
         "podfit.missing is reject",
     ),
     SpecialCase(
@@ -98,36 +79,67 @@ SPECIAL_CASES = (
     ),
     SpecialCase(
         "limit-range",
-        _capping_limit_range,
+        signs.capping_limit_range,
         ONLY_LOWER_LIMITS,
         f"LimitRange {{}} applies, {_REFUSED}",
         warns=True,
     ),
     SpecialCase(
         "quota",
-        _guarding_quota,
+        signs.guarding_quota,
         ONLY_LOWER_LIMITS,
         f"ResourceQuota {{}} applies, {_REFUSED}",
         warns=True,
     ),
     SpecialCase(
         "values-needed",
-        _may_need_its_values,
+        signs.needs_its_values,
         KEEP_VALUES,
         "a LimitRange or a quota may need the values that the pod came with",
     ),
     SpecialCase(
+        "requests-needed",
+        signs.needs_its_requests,
+        KEEP_REQUESTS,
+        "a quota needs the requests that the pod came with",
+    ),
+    SpecialCase(
+        "kubeblocks",
+        lambda pod, context: pod.owner_kind == "InstanceSet" or _KUBEBLOCKS_LABEL in pod.labels,
+        WRITE_NOTHING,
+        "KubeBlocks recreates a pod whose memory differs from its template",
+    ),
+    SpecialCase(
+        "resource-override",
+        lambda pod, context: context.namespace.resource_override,
+        WRITE_NOTHING,
+        "OpenShift's ClusterResourceOverride would derive requests from podfit's limit",
+    ),
+    SpecialCase(
+        "koordinator",
+        lambda pod, context: pod.labels.get("koordinator.sh/qosClass") == "BE",
+        WRITE_NOTHING,
+        "Koordinator suppresses its batch pods only while they are BestEffort",
+    ),
+    SpecialCase(
         "kata",
-        _runs_in_a_vm,
+        signs.runs_in_a_vm,
         NO_LIMITS,
         "limits would size its virtual machine, which already bounds its memory",
         isolated=True,
     ),
     SpecialCase(
         "hpa",
-        lambda pod, context: is_scaled_on_memory(pod, context.namespace),
+        lambda pod, context: memory_hpas(pod, context.namespace),
         REQUEST_0,
         "an HPA would scale the workload by a request that podfit made up",
+    ),
+    SpecialCase(
+        "hpa-beside-request",
+        signs.would_mislead_an_hpa,
+        NO_REQUESTS,
+        "an HPA would divide the whole pod's use by the requests of its other containers",
+        warns=True,
     ),
     SpecialCase(
         "daemon-set",
@@ -143,9 +155,33 @@ SPECIAL_CASES = (
     ),
     SpecialCase(
         "not-by-node",
-        lambda pod, context: not context.cluster.sizes_at_binding,
+        lambda pod, context: context.settings.basis != "node" or not context.cluster.can_resize,
         NO_RESIZE,
-        "sizing by node needs Kubernetes 1.34, and a podfit.limit.basis of node",
+        "podfit is set not to size by node",
+    ),
+    SpecialCase(
+        "old-kubernetes",
+        lambda pod, context: context.cluster.version < RESIZES_SINCE,
+        NO_RESIZE,
+        "before 1.34, Kubernetes cannot lower or add a limit without a restart",
+    ),
+    SpecialCase(
+        "dra",
+        lambda pod, context: pod.has_claims and context.cluster.version < (1, 37),
+        NO_RESIZE,
+        "before 1.37, Kubernetes cannot resize a pod that has DRA claims",
+    ),
+    SpecialCase(
+        "kueue",
+        signs.is_kueues_single_pod,
+        NO_RESIZE,
+        "Kueue deletes a single pod that differs from its Workload",
+    ),
+    SpecialCase(
+        "late-limit-range",
+        signs.lacks_a_default,
+        NO_RESIZE,
+        "a resize would also bring in the defaults of LimitRange {}, which came after the pod",
     ),
     SpecialCase(
         "windows",
@@ -161,9 +197,11 @@ SPECIAL_CASES = (
     ),
     SpecialCase(
         "init-container",
-        lambda pod, context: any(c.role == "init" for c in pod.containers),
+        lambda pod, context: (
+            context.cluster.version < (1, 36) and any(c.role == "init" for c in pod.containers)
+        ),
         NO_INIT_RESIZE,
-        "Kubernetes cannot resize an init container that is no sidecar",
+        "before 1.36, Kubernetes cannot resize an init container that is no sidecar",
     ),
     SpecialCase(
         "virtual-node",
@@ -189,6 +227,9 @@ class Match(Struct, frozen=True, gc=False):
     row: SpecialCase
     found: object
 
+    def __str__(self) -> str:
+        return f"{self.row.name}: {self.reason}"
+
     @property
     def reason(self) -> str:
         return self.row.reason.format(quote(self.found) if isinstance(self.found, str) else "")
@@ -198,8 +239,8 @@ class Permissions(Struct, frozen=True, gc=False):
     may: frozenset[Action]
     matches: list[Match]
 
-    def forbidding(self, action: Action) -> list[Match]:
-        return [match for match in self.matches if action not in match.row.may]
+    def forbidding(self, *actions: Action) -> list[Match]:
+        return [match for match in self.matches if not match.row.may.issuperset(actions)]
 
     def has(self, name: str) -> bool:
         return any(match.row.name == name for match in self.matches)
@@ -208,7 +249,7 @@ class Permissions(Struct, frozen=True, gc=False):
 def permissions_for(
     pod: Pod, context: PodContext, rows: Iterable[SpecialCase] = SPECIAL_CASES
 ) -> Permissions:
-    may, matches = EVERYTHING, []
+    may, matches = _ALL, []
     for row in rows:
         if found := row.applies(pod, context):
             may &= row.may
