@@ -5,34 +5,26 @@ pod only where the node's offer, less what the pods there have asked for, is eno
 sets the offer so that the difference is the memory that is really free:
 
     free  = max(0, computed allocatable - the node's working set)
-    offer = max(asked by all its pods, asked by its settled pods + free)
+    offer = max(asked by all its pods, free + the sum of min(what a pod asked for, its working set))
 
-A settled pod has run long enough for the working set to show what it uses, so its booking is
-added back. Any other pod's booking still counts against what is free. Times are in seconds.
+What a pod uses is in the node's working set already, so that much of its booking is added back. It
+keeps its claim to the rest for as long as it runs. Times are in seconds.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 
 from policies.quantity import MIB, round_down
 
 SAMPLE_SECONDS = 180
-# Every watcher of nodes is sent each write, so smaller moves than this are not worth one.
+# Every watcher of nodes is sent each write, so a smaller rise than this is not worth one.
 _LEAST_STEP = 64 * MIB
 _STEPS_A_NODE = 50
 
 
-class Booking(Struct, frozen=True, gc=False):
-    """A pod that asks for head room, and has a node."""
-
-    node: str
-    asked: int
-    running_since: float | None  # None until all its containers run
-
-
 class Sample(Struct, frozen=True, gc=False):
-    """What a node uses."""
+    """What a node or a pod uses."""
 
     working_set: int
     taken: float
@@ -42,31 +34,49 @@ class Sample(Struct, frozen=True, gc=False):
         return now - self.taken <= SAMPLE_SECONDS
 
 
-def booked(bookings: Collection[Booking]) -> int:
+class Usage(Struct, frozen=True, gc=False):
+    """The last two samples of one node or pod."""
+
+    latest: Sample
+    before: int | None = None
+
+    def then(self, sample: Sample) -> "Usage":
+        # Replicas of metrics-server scrape at different times, so an older sample can come later.
+        if sample.taken < self.latest.taken:
+            return self
+        is_new = sample.taken > self.latest.taken
+        return Usage(sample, self.latest.working_set if is_new else self.before)
+
+
+class Booking(Struct, frozen=True, gc=False):
+    """A pod that asks for head room, and has a node."""
+
+    asked: int
+    usage: Usage | None = None
+
+
+def booked(bookings: Iterable[Booking]) -> int:
     return sum(each.asked for each in bookings)
 
 
-def offer(
-    allocatable: int,
-    bookings: Collection[Booking],
-    sample: Sample | None,
-    now: float,
-    settle: float,
-) -> int:
+def offer(allocatable: int, bookings: Collection[Booking], node: Usage | None, now: float) -> int:
     """It is never below what is booked, or a kubelet that restarts would fail running pods."""
-    if sample is None or not sample.is_fresh(now):
+    if node is None or not node.latest.is_fresh(now):
         return booked(bookings)
-    free = round_down(max(0, allocatable - sample.working_set), MIB)
-    settled = [
-        each
-        for each in bookings
-        if each.running_since is not None and sample.taken - each.running_since >= settle
-    ]
-    return max(booked(bookings), booked(settled) + free)
+    measured = [(b.asked, b.usage) for b in bookings if b.usage and b.usage.latest.is_fresh(now)]
+    used = node.latest.working_set
+    if all(usage.latest.taken == node.latest.taken for _, usage in measured):
+        added_back = sum(min(asked, usage.latest.working_set) for asked, usage in measured)
+        most = used
+    else:
+        # Between its sample and the node's, a pod may have grown or shrunk, and the difference
+        # would look free. The last two samples of each overlap in time, so the worse ones are safe.
+        added_back = sum(min(asked, u.latest.working_set, u.before or 0) for asked, u in measured)
+        most = max(used, node.before or 0)
+    wanted = max(allocatable - used, max(0, allocatable - most) + added_back)
+    return max(booked(bookings), round_down(wanted, MIB))
 
 
 def worth_writing(current: int, wanted: int, floor: int, allocatable: int) -> bool:
-    """`floor` is what is booked. A node with nothing to spare gets exactly that, however near."""
-    if current < floor or wanted == floor:
-        return wanted != current
-    return abs(wanted - current) >= max(_LEAST_STEP, allocatable // _STEPS_A_NODE)
+    """For a rise, where `floor` is what is booked. Every fall is written, however small."""
+    return current < floor or wanted - current >= max(_LEAST_STEP, allocatable // _STEPS_A_NODE)

@@ -1,6 +1,9 @@
-"""A pod as the decision sees it: plain integers, already defaulted as the API server would."""
+"""A pod as the decision sees it: plain integers, already defaulted as the API server would.
 
-from collections.abc import Collection, Mapping, Sequence
+The controller keeps every pod of a cluster in encoded form, which `array_like` makes small.
+"""
+
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -20,7 +23,7 @@ POLICY_ENV = "CP_CONTAINER_MEMORY_RESOURCE_POLICY"
 Role = Literal["init", "sidecar", "app"]
 
 
-class Container(Struct, frozen=True, gc=False):
+class Container(Struct, frozen=True, gc=False, array_like=True):
     """`request` and `limit` are memory, and None where unset."""
 
     name: str
@@ -42,7 +45,17 @@ class PodLevel(Struct, frozen=True, gc=False):
 Holder = Container | PodLevel
 
 
-class Pod(Struct, frozen=True, gc=False):
+class Stored(Struct, frozen=True, gc=False, array_like=True):
+    """What is known of a pod only once the API server has stored it."""
+
+    stated_by_all: frozenset[tuple[str, str]]  # what every container has, as ("limits", "cpu")
+    # The rest name containers. For each whose limit a resize set, whether podfit made that resize.
+    resized_limits: dict[str, bool]
+    restarted_by_resize: tuple[str, ...]
+    held_back: tuple[str, ...]  # the kubelet says that it has not applied their limits
+
+
+class Pod(Struct, frozen=True, gc=False, array_like=True):
     containers: list[Container]  # init containers first
     cpu: int = 0  # the whole pod's demand
     other_resources: Mapping[str, int] = {}  # likewise, for all but memory and CPU
@@ -71,10 +84,7 @@ class Pod(Struct, frozen=True, gc=False):
     has_deadline: bool = False
     has_pod_affinity: bool = False
 
-    # These two are known only of a stored pod. For each container whose limit was set by a resize,
-    # whether podfit made that resize; and what every container states, as in ("limits", "cpu").
-    resized_limits: Mapping[str, bool] = {}
-    stated_by_all: Collection[tuple[str, str]] | None = None
+    stored: Stored | None = None
 
 
 def peak(containers: list[Container], amounts: list[int | None]) -> int:

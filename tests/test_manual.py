@@ -61,6 +61,7 @@ EFFECTS = {
     table.NO_REQUESTS: "writes nothing for a container that has no request",
     table.REQUEST_0: "writes request `0`",
     table.NO_RESIZE: "does not resize",
+    table.NO_LIVE_RESIZE: "does not resize it once it has a node",
     table.NO_INIT_RESIZE: "does not resize that container",
 }
 

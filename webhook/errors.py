@@ -22,3 +22,8 @@ class ApiError(UserError):
         super().__init__(message)
         self.status = status
         self.retry_after = retry_after
+
+    @property
+    def safe_cause(self) -> str:
+        """For a failed write of a pod. A 422's reason can hold a diff of it, and so its env."""
+        return "the API server found the change invalid" if self.status == 422 else str(self)

@@ -84,12 +84,23 @@ extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
 
-# The controller that offers podfit.io/head-room on each node; see docs/head-room.md. It needs
-# metrics-server. It shares the image and the scheduling options above, but has its own rights.
+# Counts the containers that are limited, and resizes new pods that the webhook missed. It shares the
+# image and the scheduling options above, but has its own rights.
+controller:
+  enabled: true
+  resources:
+    requests:
+      cpu: 50m
+      memory: 128Mi
+    limits:
+      memory: 512Mi
+
+# The controller's second job: offer podfit.io/head-room on nodes. It needs metrics-server.
 headRoom:
   enabled: false
-  interval: 15s # how often to read the nodes' memory use
-  settle: 2m # how long a pod runs before its real use counts instead of what it asked for
+  nodeSelector: {} # the nodes that take part, as labels or as a whole label selector; by default, all
+  interval: 15s # how often to read memory use
+  # Used only with controller.enabled=false, when head room runs alone.
   resources:
     requests:
       cpu: 50m

@@ -4,14 +4,17 @@ The new limits reach the pod by a resize, and the API server refuses all of a re
 a part. So whatever Kubernetes cannot resize is left as it is.
 """
 
+from collections.abc import Collection
+
 from msgspec.structs import replace
 
 from policies.context import PodContext
+from policies.nodes.reserves import MemoryBreakdown
 from policies.pod import Pod, qos_class
 from policies.quantity import MIB
-from policies.sizing.draft import Derivation, draft_of
+from policies.sizing.draft import Derivation, Draft, draft_of
 from policies.sizing.limits import fill_limits
-from policies.special_cases.table import permissions_for
+from policies.special_cases.table import Action, permissions_for
 
 
 def size(pod: Pod, context: PodContext) -> tuple[Pod, dict[str, Derivation]]:
@@ -25,8 +28,20 @@ def size(pod: Pod, context: PodContext) -> tuple[Pod, dict[str, Derivation]]:
             if each.written.request is None and each.written.role != "init":
                 each.request = 0
 
+    fill_limits_for(node, draft, context, may)
+    return finish_resize(draft, context)
+
+
+def fill_limits_for(
+    node: MemoryBreakdown, draft: Draft, context: PodContext, may: Collection[Action]
+) -> None:
     floor = min(context.settings.limit_floor, node.ceilings[context.policy])
     fill_limits(draft, node, floor, context, may)
+
+
+def finish_resize(draft: Draft, context: PodContext) -> tuple[Pod, dict[str, Derivation]]:
+    """The pod with the draft's limits, in a form that the API server accepts as a resize."""
+    pod, node = draft.sent, context.machine
     changed = [new for new, old in zip(draft.containers, pod.containers) if new.limit != old.limit]
     for each in changed:
         # With no request at all, the API server would copy the new limit into it.

@@ -80,7 +80,8 @@ def draft_of(pod: Pod, own_limits: Collection[str] = ()) -> Draft:
     """A value is podfit's while it is as recorded. So is a limit that podfit resized, one that was
     only scaled since, and one that the caller names.
     """
-    if SIZED_ANNOTATION not in pod.annotations and not pod.resized_limits:
+    resized = pod.stored.resized_limits if pod.stored else {}
+    if SIZED_ANNOTATION not in pod.annotations and not resized:
         return Draft(pod, pod, [ContainerDraft(c, c.request, c.limit) for c in pod.containers])
     recorded, drafts = recorded_values(pod), []
     for each in pod.containers:
@@ -88,7 +89,7 @@ def draft_of(pod: Pod, own_limits: Collection[str] = ()) -> Draft:
         is_own = (
             each.limit == record.limit
             or each.name in own_limits
-            or pod.resized_limits.get(each.name)
+            or resized.get(each.name)
             or was_scaled(record.for_request, record.limit, each, pod)
         )
         written = replace(
@@ -118,5 +119,5 @@ def _as_written(pod: Pod, containers: list[Container]) -> Pod:
         level = PodLevel(limit=level.limit)
     annotations = {key: value for key, value in pod.annotations.items() if key != SIZED_ANNOTATION}
     return replace(
-        pod, containers=containers, pod_level=level, annotations=annotations, resized_limits={}
+        pod, containers=containers, pod_level=level, annotations=annotations, stored=None
     )

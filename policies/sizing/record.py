@@ -62,5 +62,11 @@ def recorded_values(pod: Pod) -> dict[str, Recorded]:
     return {}
 
 
+def recorded_node_size(pod: Pod) -> int | None:
+    with suppress(msgspec.DecodeError, RecursionError, QuantityError):
+        return _amount(_decode(pod.annotations.get(SIZED_ANNOTATION, "")).node)
+    return None
+
+
 def _amount(quantity: str | None) -> int | None:
     return None if quantity is None else AMOUNTS[quantity]

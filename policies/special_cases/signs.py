@@ -1,5 +1,6 @@
 """How podfit recognises those special cases that take more than a line."""
 
+from policies.cluster import RESIZES_SINCE
 from policies.context import PodContext
 from policies.pod import SIZED_ANNOTATION, Pod
 from policies.sizing.draft import draft_of
@@ -35,7 +36,7 @@ def needs_its_requests(pod: Pod, context: PodContext) -> bool:
 
 def lacks_a_default(pod: Pod, context: PodContext) -> str | None:
     for name, limit_range in context.namespace.limit_ranges.items():
-        if pod.stated_by_all is not None and limit_range.defaults.difference(pod.stated_by_all):
+        if pod.stored and limit_range.defaults - pod.stored.stated_by_all:
             return name
     return None
 
@@ -59,3 +60,8 @@ def is_kueues_single_pod(pod: Pod, context: PodContext) -> bool:
 def runs_in_a_vm(pod: Pod, context: PodContext) -> bool:
     runtime = context.cluster.runtime_classes.get(pod.runtime_class)
     return runtime is not None and runtime.in_a_vm
+
+
+def has_an_old_kubelet(pod: Pod, context: PodContext) -> bool:
+    version = context.node.kubelet_version if context.node else None
+    return version is not None and version < RESIZES_SINCE

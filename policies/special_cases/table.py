@@ -13,6 +13,7 @@ from msgspec import Struct
 from policies.cluster import RESIZES_SINCE
 from policies.context import PodContext
 from policies.pod import Pod, qos_class
+from policies.sizing.draft import VPA_ANNOTATION
 from policies.special_cases import signs
 from policies.text import quote
 from policies.workloads import memory_hpas
@@ -29,6 +30,7 @@ Action = Literal[
     "remove requests",  # take its own out of the pod
     "remove limits",
     "resize",  # change a pod that is already stored
+    "resize while it runs",
 ]
 
 _ALL: frozenset[Action] = frozenset(get_args(Action))
@@ -40,6 +42,7 @@ REQUEST_0 = _ALL - {"guess requests"}
 KEEP_REQUESTS = _ALL - {"remove requests"}
 KEEP_VALUES = KEEP_REQUESTS - {"lower requests", "remove limits"}
 NO_RESIZE = _ALL - {"resize"}
+NO_LIVE_RESIZE = _ALL - {"resize while it runs"}
 NO_INIT_RESIZE = _ALL - {"size init containers"}
 
 
@@ -216,9 +219,29 @@ SPECIAL_CASES = (
         NO_RESIZE,
         "the reserves leave nothing of its node",
     ),
+    SpecialCase(
+        "old-kubelet",
+        signs.has_an_old_kubelet,
+        NO_LIVE_RESIZE,
+        "before 1.34, a kubelet may kill a container that it resizes",
+    ),
+    SpecialCase(
+        "vpa",
+        lambda pod, context: VPA_ANNOTATION in pod.annotations,
+        NO_LIVE_RESIZE,
+        "VPA may evict a pod whose resize the kubelet holds back",
+    ),
+    SpecialCase(
+        "strimzi",
+        lambda pod, context: pod.owner_kind == "StrimziPodSet",
+        NO_LIVE_RESIZE,
+        "Strimzi restarts a pod whose resize the kubelet holds back",
+    ),
 )
 # The other rows are about resizing, which is no concern while a pod is being created.
-AT_CREATION = tuple(row for row in SPECIAL_CASES if row.may not in (NO_RESIZE, NO_INIT_RESIZE))
+AT_CREATION = tuple(
+    row for row in SPECIAL_CASES if row.may not in (NO_RESIZE, NO_INIT_RESIZE, NO_LIVE_RESIZE)
+)
 
 
 class Match(Struct, frozen=True, gc=False):

@@ -190,7 +190,7 @@ def test_nothing_is_written_where_openshift_derives_requests_from_limits(site, t
     overridden = unscheduled(
         container("app", "100Mi", cpu="100m"), annotations={"earlier": "override"}
     )
-    assert site.sized(overridden)[0][0] != "100Mi"
+    assert site.sized(overridden) != [("100Mi", None)]
     label = {"clusterresourceoverrides.admission.autoscaling.openshift.io/enabled": "true"}
     for namespace in twins.both:
         site.plane.merge(f"/api/v1/namespaces/{namespace}", {"metadata": {"labels": label}})
@@ -207,8 +207,8 @@ def test_a_resize_does_not_bring_in_the_defaults_of_a_later_limit_range(site, tw
     later = limit_range(namespace=None, default="1Gi")
     later["spec"]["limits"][0]["default"] = {"cpu": "2"}
     twins.create(later)
-    on_a_named_node = pod(container("app", "1Gi"), nodeName="small")
-    eventually(lambda: "cpu" in resources([site.dry_run(on_a_named_node).body])[0][0]["limits"])
+    a_later_pod = pod(container("app", "1Gi"), name="later")
+    eventually(lambda: "cpu" in resources([site.dry_run(a_later_pod).body])[0][0]["limits"])
 
     (on,), (off,) = resources(twins.bind())
 

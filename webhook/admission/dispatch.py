@@ -48,7 +48,7 @@ class Dispatcher:
 
         answer, kind, dry_run = UNTOUCHED, review.kind, bool(review.dry_run)
         key = path, kind.group, kind.kind, review.sub_resource, review.operation
-        if route := self._routes.get(key):
+        if (route := self._routes.get(key)) and not (dry_run and review.is_own_trial):
             webhook, deps = route
             call = deps.call
             try:

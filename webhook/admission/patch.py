@@ -6,9 +6,10 @@ It is built from what changed, never by comparing whole objects, so it can touch
 from policies.pod import SIZED_ANNOTATION, Pod
 from policies.quantity import spell
 from webhook.admission.response import Operation
+from webhook.objects.managed_fields import claim_on_limits, resized_limits
 from webhook.objects.meta import Quantities
 from webhook.objects.pods import NO_RESOURCES, PodObject
-from webhook.objects.stored_pods import StoredPod, claim_on_limits, read_stored_pod
+from webhook.objects.stored_pods import StoredPod
 
 _ANNOTATION_PATH = "/metadata/annotations/" + SIZED_ANNOTATION.replace("/", "~1")
 
@@ -58,7 +59,7 @@ def claim_patch(sent: StoredPod, before: Pod, after: Pod) -> list[Operation]:
     if not sent.metadata.managed_fields:
         return []
     # The new entry replaces podfit's earlier one, so it must hold what that held.
-    own = read_stored_pod(sent).resized_limits
+    own = resized_limits(sent.metadata.managed_fields)
     pairs = zip(before.containers, after.containers)
     claim = claim_on_limits(new for old, new in pairs if new is not old or own.get(new.name))
     return [Operation("add", "/metadata/managedFields/-", claim)]

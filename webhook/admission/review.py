@@ -6,7 +6,7 @@ from typing import Generic, Literal, TypeVar
 import msgspec
 from msgspec import Raw, field
 
-from webhook.objects.meta import Wire
+from webhook.objects.meta import FIELD_MANAGER, Wire
 from webhook.objects.pods import PodObject
 
 _Wire = TypeVar("_Wire")
@@ -25,6 +25,10 @@ class UserInfo(Wire):
     username: str = ""
 
 
+class Options(Wire):
+    field_manager: str = ""
+
+
 class Envelope(Wire):
     uid: str
     kind: GroupKind = field(default_factory=GroupKind)
@@ -33,6 +37,12 @@ class Envelope(Wire):
     operation: str = ""
     user_info: UserInfo = field(default_factory=UserInfo)
     dry_run: bool | None = None
+    options: Options | None = None
+
+    @property
+    def is_own_trial(self) -> bool:
+        """A command is asking what others make of exactly this pod. Nothing will be stored."""
+        return bool(self.dry_run and self.options and self.options.field_manager == FIELD_MANAGER)
 
 
 class Review(Envelope):

@@ -1,7 +1,7 @@
-"""The flags that `serve`, `register` and `head-room` share. Each also reads PODFIT_<FLAG>."""
+"""The flags that podfit's own processes share. Each also reads PODFIT_<FLAG>."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import click
 import msgspec
 
+from policies.head_room import SAMPLE_SECONDS
 from policies.selectors import Requirement
 from webhook.cli import options
 from webhook.cli.options import Command
@@ -20,6 +21,7 @@ _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION_PART = r"([0-9]{1,6}(?:\.[0-9]+)?)(ms|[smhd])"
 # A certificate's times are whole seconds, and a rotation needs several steps within one life.
 _SHORTEST_LIFETIME = timedelta(seconds=10)
+_TAKES_VALUES = {"In": True, "NotIn": True, "Exists": False, "DoesNotExist": False}
 _LONGEST = timedelta(days=36500)
 
 
@@ -72,15 +74,41 @@ def _https_url(text: str) -> str:
     return text
 
 
-def _selector_terms(text: str) -> tuple[Json, ...]:
+def label_selector(text: str) -> tuple[Requirement, ...]:
+    """From `key=value` pairs, or from JSON: a whole selector, or just its labels."""
     try:
-        selector = msgspec.json.decode(text, type=_Selector)
+        given = msgspec.json.decode(text) if text.lstrip().startswith("{") else dict(_pairs(text))
+        is_whole = not given.keys().isdisjoint(("matchLabels", "matchExpressions"))
+        selector = msgspec.convert(given if is_whole else {"matchLabels": given}, _Selector)
     except msgspec.DecodeError as error:
         raise ValueError(f"give a label selector as JSON ({error})") from None
-    labels = [
-        Requirement(key, "In", (value,)) for key, value in sorted(selector.match_labels.items())
-    ]
-    return tuple(msgspec.json.decode(msgspec.json.encode(labels + selector.match_expressions)))
+    for each in selector.match_expressions:
+        if _TAKES_VALUES.get(each.operator) != bool(each.values):
+            raise ValueError("an operator is In or NotIn with values, or Exists or DoesNotExist")
+    labels = sorted(selector.match_labels.items())
+    return (
+        *(Requirement(key, "In", (value,)) for key, value in labels),
+        *selector.match_expressions,
+    )
+
+
+def _pairs(text: str) -> Iterator[tuple[str, str]]:
+    for pair in filter(str.strip, text.split(",")):
+        if not (found := re.fullmatch(r"\s*([\w./-]+)\s*==?\s*([\w.-]*)\s*", pair)):
+            raise ValueError("give a label selector as JSON, or like pool=batch")
+        yield found[1], found[2]
+
+
+def _selector_terms(text: str) -> tuple[Json, ...]:
+    return tuple(msgspec.json.decode(msgspec.json.encode(label_selector(text))))
+
+
+def _interval(text: str) -> float:
+    # A sample is already old when it is read, and must stay fresh until the next one comes.
+    seconds, most = duration(text).total_seconds(), SAMPLE_SECONDS // 3
+    if not 0.1 <= seconds <= most:
+        raise ValueError(f"give 100ms to {most}s")
+    return seconds
 
 
 # How a process of podfit's own finds the cluster, and its place there.
@@ -94,6 +122,35 @@ in_cluster = options.combined(
         metavar="NAME",
         help="Where podfit is installed.",
     ),
+)
+require_policy = flag(
+    "--require-policy",
+    is_flag=True,
+    help="Treat a ConfigMap that is missing, or has no podfit.mode, as invalid.",
+)
+controller = options.combined(
+    flag(
+        "--interval",
+        type=_interval,
+        default="15s",
+        metavar="TIME",
+        help="For head room: how often to read memory use.",
+    ),
+    flag(
+        "--node-selector",
+        type=label_selector,
+        default="",
+        metavar="SELECTOR",
+        help="For head room: the nodes that offer it, like pool=batch or as JSON. By default, all.",
+    ),
+    flag(
+        "--metrics-port",
+        type=click.IntRange(1, 65535),
+        metavar="N",
+        help="Serve /metrics, /healthz and /readyz here.",
+    ),
+    flag("--host", default="127.0.0.1", help="Where to serve them; :: is every address."),
+    in_cluster,
 )
 # From --namespace on, these fill the fields of `Registration`.
 registration = options.combined(

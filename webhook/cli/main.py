@@ -17,9 +17,11 @@ _COMMANDS = {
     "explain": "Show why a pod has its limits, and why it was killed or waits.",
     "nodes": "Show where each node's memory goes.",
     "audit": "Show which running pods are unsafe, and what enforcing would do.",
+    "fix": "Give running pods their limits, with no restart where that can be.",
     "snapshot": "Save what podfit reads from a cluster, for --snapshot.",
     "policy": "Validate settings, and show the effective ones.",
     "serve": "Run the admission webhook.",
+    "controller": "Count limited containers, and repair what the webhook missed.",
     "head-room": "Keep each node's offer of really free memory up to date.",
     "register": "Apply or print the webhook configurations.",
 }

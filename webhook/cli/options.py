@@ -57,3 +57,12 @@ node_memory = click.option(
     metavar="SIZE",
     help="Instead of a cluster, a node of this size that suits every pod. Repeatable.",
 )
+namespaces = click.option(
+    "-n",
+    "--namespace",
+    "namespaces",
+    type=namespace_name,
+    multiple=True,
+    metavar="NAME",
+    help="Only this namespace's pods. Repeatable.",
+)

@@ -1,6 +1,7 @@
 """What all objects share."""
 
 import re
+import sys
 from collections.abc import Mapping
 
 from msgspec import Struct
@@ -30,7 +31,8 @@ class Object(Wire):
 
 
 def key_of(wire: Object) -> Key:
-    return wire.metadata.namespace, wire.metadata.name
+    # Thousands of keys can share one copy of their namespace's name.
+    return sys.intern(wire.metadata.namespace), wire.metadata.name
 
 
 def amounts(quantities: Mapping[str, Quantity] | None) -> dict[str, int]:

@@ -44,10 +44,16 @@ class EnvVar(Wire):
     value: str | None = None
 
 
+class ResizePolicy(Wire):
+    resource_name: str = ""
+    restart_policy: str = ""
+
+
 class ContainerSpec(Wire):
     name: str = ""
     resources: Resources | None = None
     restart_policy: str = ""
+    resize_policy: list[ResizePolicy] | None = None
     env: Raw = NO_ENV  # long, secret and nearly always of no interest, so left undecoded
 
 

@@ -1,30 +1,35 @@
 """A stored pod: with who set its values, and how it ended."""
 
 import re
-from collections.abc import Iterable
+from datetime import datetime
 from typing import Literal
 
-import msgspec
-from msgspec import Raw, field
+from msgspec import field
 from msgspec.structs import replace
 
-from policies.pod import Container, Pod
-from webhook.objects.meta import FIELD_MANAGER, Wire
-from webhook.objects.pods import Named, PodMetadata, PodObject, read_pod
+from policies.pod import Container, Pod, Stored
+from policies.quantity import AMOUNTS
+from webhook.objects.managed_fields import ManagedFields, resized_limits
+from webhook.objects.meta import Wire
+from webhook.objects.pods import (
+    PodMetadata,
+    PodObject,
+    ResizePolicy,
+    Resources,
+    Unread,
+    read_pod,
+)
 
 # The API server lists here the defaults that it took from a LimitRange.
 LIMIT_RANGER_ANNOTATION = "kubernetes.io/limit-ranger"
 
+_RESTARTS = ResizePolicy("memory", "RestartContainer")
+
 Part = Literal["request", "limit"]
 
 
-class ManagedFields(Wire):
-    manager: str = ""
-    subresource: str = ""
-    fields_v1: Raw = Raw(b"{}")
-
-
 class StoredMetadata(PodMetadata):
+    generation: int = 0
     deletion_timestamp: str | None = None
     managed_fields: list[ManagedFields] | None = None
 
@@ -35,6 +40,7 @@ class Termination(Wire):
 
 
 class ContainerState(Wire):
+    running: Unread | None = None
     terminated: Termination | None = None
 
 
@@ -43,17 +49,45 @@ class ContainerStatus(Wire):
     restart_count: int = 0
     state: ContainerState | None = None
     last_state: ContainerState | None = None
+    resources: Resources | None = None
+
+    @property
+    def has_started(self) -> bool:
+        return bool(
+            self.restart_count or (self.state and (self.state.running or self.state.terminated))
+        )
+
+
+class Condition(Wire):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    last_transition_time: datetime | None = None
 
 
 class PodStatus(Wire):
     phase: str = ""
     reason: str = ""  # such as "Evicted"
+    observed_generation: int = 0
+    conditions: list[Condition] | None = None
     init_container_statuses: list[ContainerStatus] | None = None
     container_statuses: list[ContainerStatus] | None = None
 
     @property
     def has_ended(self) -> bool:
         return self.phase in ("Succeeded", "Failed")
+
+    def condition(self, name: str) -> Condition | None:
+        """The condition of this type, if it is true."""
+        return next(
+            (c for c in self.conditions or () if c.type == name and c.status == "True"), None
+        )
+
+    @property
+    def scheduled_at(self) -> float:
+        scheduled = self.condition("PodScheduled")
+        at = scheduled and scheduled.last_transition_time
+        return at.timestamp() if at else 0
 
 
 class StoredPod(PodObject):
@@ -62,9 +96,34 @@ class StoredPod(PodObject):
 
 
 def read_stored_pod(wire: StoredPod) -> Pod:
-    return replace(
-        read_pod(wire), resized_limits=_resized_limits(wire), stated_by_all=_stated_by_all(wire)
+    containers = wire.spec.all_containers
+    stored = Stored(
+        stated_by_all=_stated_by_all(wire),
+        resized_limits=resized_limits(wire.metadata.managed_fields),
+        restarted_by_resize=tuple(
+            c.name for c in containers if _RESTARTS in (c.resize_policy or ())
+        ),
+        held_back=_held_back(wire),
     )
+    return replace(read_pod(wire), stored=stored)
+
+
+def _held_back(pod: StoredPod) -> tuple[str, ...]:
+    containers, progress = pod.spec.all_containers, pod.status.condition("PodResizeInProgress")
+    if progress and progress.reason == "Error":
+        # A container's status may show a limit that its cgroup lacks, so it cannot tell which.
+        return tuple(each.name for each in containers)
+    if not pod.status.condition("PodResizePending"):
+        return ()
+    return tuple(
+        c.name
+        for c in containers
+        if _limit(c.resources) != _limit(status_of(pod, c.name).resources)
+    )
+
+
+def _limit(resources: Resources | None) -> int:
+    return AMOUNTS[(resources.limits or {}).get("memory")] if resources else 0
 
 
 def _stated_by_all(pod: StoredPod) -> frozenset[tuple[str, str]]:
@@ -77,25 +136,6 @@ def _stated_by_all(pod: StoredPod) -> frozenset[tuple[str, str]]:
         for each in pod.spec.all_containers
     ]
     return frozenset.intersection(*stated) if stated else frozenset()
-
-
-def _resized_limits(pod: StoredPod) -> dict[str, bool]:
-    """For each container whose memory limit was set by a resize, whether podfit made that resize.
-
-    A resize cannot write podfit's record. So if a binding fails after one, only this tells.
-    """
-    found: dict[str, bool] = {}
-    for entry in pod.metadata.managed_fields or ():
-        if entry.subresource != "resize":
-            continue
-        spec = msgspec.json.decode(entry.fields_v1).get("f:spec", {})
-        for key, fields in (
-            spec.get("f:containers", {}) | spec.get("f:initContainers", {})
-        ).items():
-            if "f:memory" in fields.get("f:resources", {}).get("f:limits", {}):
-                name = msgspec.json.decode(key.removeprefix("k:"), type=Named).name
-                found[name] = found.get(name, False) or entry.manager == FIELD_MANAGER
-    return found
 
 
 def status_of(pod: StoredPod, container: str) -> ContainerStatus:
@@ -120,18 +160,5 @@ def is_from_limit_range(pod: StoredPod, container: Container, part: Part) -> boo
     return any(each.endswith(ending) and re.search(r"(^| )memory[, ]", each) for each in entries)
 
 
-def claim_on_limits(containers: Iterable[Container]) -> dict[str, object]:
-    """The entry of `managedFields` that a resize of these limits by podfit would leave."""
-    spec: dict[str, dict[str, object]] = {}
-    for each in containers:
-        key = f"k:{msgspec.json.encode(Named(each.name)).decode()}"
-        listed = spec.setdefault("f:containers" if each.role == "app" else "f:initContainers", {})
-        listed[key] = {"f:resources": {"f:limits": {"f:memory": {}}}}
-    return {
-        "manager": FIELD_MANAGER,
-        "operation": "Update",
-        "apiVersion": "v1",
-        "subresource": "resize",
-        "fieldsType": "FieldsV1",
-        "fieldsV1": {"f:spec": spec},
-    }
+def is_staying(pod: StoredPod) -> bool:
+    return not pod.status.has_ended and not pod.metadata.deletion_timestamp

@@ -4,25 +4,31 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from policies.context import PodContext, Request, context_of
-from policies.decide import Decision, preview, size_for_node
+from msgspec.structs import replace
+
+from policies.context import PodContext, Request
+from policies.decide import Decision, preview, size_for_node, size_pod
 from policies.pod import Container, Pod
-from policies.running import Exposure, exposure_of
+from policies.running import Assessment, Exposure, assess, exposure_of
 from policies.sizing.draft import Derivation, draft_of
 from policies.special_cases.table import Match, Permissions, permissions_for
+from policies.workloads import workload_of
 from webhook.cache.view import View
 from webhook.objects.stored_pods import (
     Part,
     StoredPod,
     Termination,
     is_from_limit_range,
+    is_staying,
     last_oom_kill,
     status_of,
 )
-from webhook.running.recreation import creation_of, creator_of, enforcing
+from webhook.running.mending import context_on
+from webhook.running.recreation import creation_of, enforcing
 
 # "spec" is the pod's author, or another mutating webhook: a stored pod does not tell them apart.
 Setter = Literal["podfit", "limitRange", "resize", "spec"]
+Workload = tuple[str, str, str]  # namespace, kind and name
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +39,14 @@ class PodFacts:
     context: PodContext
     permissions: Permissions
     exposure: Exposure
-    recreated: Pod  # as podfit would be sent it, if it were created again
+    states: list[Assessment]  # none for a pod that has no known node, or has ended
+    creation: Request  # what podfit would be sent, if the pod were created again
     afresh: Decision  # on that new pod, in enforce mode and bound to the same node
+
+    @property
+    def workload(self) -> Workload:
+        metadata = self.wire.metadata
+        return metadata.namespace or "default", *workload_of(self.pod, metadata.name)
 
     @property
     def special_cases(self) -> list[Match]:
@@ -46,6 +58,7 @@ class PodFacts:
 @dataclass(frozen=True, slots=True)
 class ContainerFacts:
     container: Container
+    state: Assessment | None
     request_set_by: Setter | None
     limit_set_by: Setter | None
     derivation: Derivation | None  # of its limit, if podfit set it and would still arrive at it
@@ -65,7 +78,7 @@ class Inspector:
         node = view.nodes.get(("", pod.node_name))
         written = draft_of(pod).written
         creation = creation_of(wire, written, view.cluster)
-        context = context_of(Request(pod, creation.namespace, creator_of(pod)), view.cluster, node)
+        context = context_on(node, pod, creation.namespace, view.cluster)
         permissions = permissions_for(pod, context)
         return PodFacts(
             wire=wire,
@@ -74,9 +87,15 @@ class Inspector:
             context=context,
             permissions=permissions,
             exposure=exposure_of(pod, context, permissions),
-            recreated=creation.pod,
+            states=assess(pod, context) if node and is_staying(wire) else [],
+            creation=creation,
             afresh=preview(creation, self._enforcing, node),
         )
+
+    def as_created(self, facts: PodFacts, **settings: object) -> Pod:
+        """A new pod in its place before it has a node, in enforce mode and with these settings."""
+        changed = self._enforcing.settings.model_copy(update=settings)
+        return size_pod(facts.creation, replace(self._enforcing, settings=changed)).pod
 
     def container_facts(
         self, facts: PodFacts, working_sets: Mapping[str, int]
@@ -84,7 +103,7 @@ class Inspector:
         # A binding sizes the limits beside the requests that the pod has, whatever the default is.
         request, node = Request(facts.pod, facts.wire.metadata.namespace), facts.context.node
         as_bound = size_for_node(request, node, self._enforcing).derivations if node else {}
-        found = []
+        states, found = {each.container.name: each for each in facts.states}, []
         for container, written in zip(facts.pod.containers, facts.written.containers, strict=True):
             status = status_of(facts.wire, container.name)
             afresh = facts.afresh.derivations.get(container.name)
@@ -92,6 +111,7 @@ class Inspector:
             found.append(
                 ContainerFacts(
                     container=container,
+                    state=states.get(container.name),
                     request_set_by=_setter(facts, container, written, "request"),
                     limit_set_by=_setter(facts, container, written, "limit"),
                     derivation=next(
@@ -111,6 +131,6 @@ def _setter(facts: PodFacts, container: Container, written: Container, part: Par
         return None
     if getattr(written, part) is None:
         return "podfit"
-    if part == "limit" and container.name in facts.pod.resized_limits:
+    if part == "limit" and facts.pod.stored and container.name in facts.pod.stored.resized_limits:
         return "resize"
     return "limitRange" if is_from_limit_range(facts.wire, container, part) else "spec"

@@ -14,14 +14,14 @@ def note(text: str) -> None:
 
 
 @contextmanager
-def progress(activity: str) -> Iterator[Callable[[], None]]:
+def progress(activity: str, every: int = 500) -> Iterator[Callable[[], None]]:
     """Count the steps of long work on a terminal. Short work shows nothing."""
     steps, status = 0, None
 
     def advance() -> None:
         nonlocal steps, status
         steps += 1
-        if steps % 500 or not sys.stderr.isatty():
+        if steps % every or not sys.stderr.isatty():
             return
         if status is None:
             from rich.console import Console

@@ -21,12 +21,12 @@ class Probes:
     def __init__(self, registry: CollectorRegistry) -> None:
         self.not_ready: str | None = "starting"
         self.unhealthy: str | None = None
-        self._registry = registry
+        self.registry = registry
 
     async def handle(self, request: web.BaseRequest) -> web.Response:
         if request.path == "/metrics":
             headers = {"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}
-            return web.Response(body=generate_latest(self._registry), headers=headers)
+            return web.Response(body=generate_latest(self.registry), headers=headers)
         if request.path == "/healthz":
             trouble = self.unhealthy
         elif request.path == "/readyz":

@@ -22,29 +22,38 @@ groups:
           summary: "{{ $labels.name }} takes over 100 ms for one request in a hundred."
           description: The API server waits for podfit. Look for CPU throttling, or add replicas.
 
-      # One failure is enough, since that pod's limit stays wrong for as long as it lives.
+      # The controller repairs a missed binding, and has alerts of its own for what stays wrong.
+      # Without it, one failure is enough. `increase` cannot see a series that starts above 0, so
+      # each of these alerts also looks for one that is new.
       - alert: PodfitBindingsFailing
-        expr: sum(increase(podfit_bindings_total{outcome="failed"}[15m])) > 0
+        expr: >-
+          sum(increase(podfit_bindings_total{outcome="failed"}[15m]) > 0
+          or (podfit_bindings_total{outcome="failed"} > 0
+          unless podfit_bindings_total{outcome="failed"} offset 15m))
+          unless on () podfit_containers
         labels: {severity: warning}
         annotations:
           summary: Pods were bound without getting the memory limit for their own node.
-          description: Their limits may exceed their nodes. podfit's log names each pod and the cause.
+          description: podfit's log names each pod and the cause. Run `podfit fix`.
 
       - alert: PodfitFailingOpen
         expr: >-
-          sum by (name)
-          (rate(apiserver_admission_webhook_fail_open_count{name=~".+\\.podfit\\.io"}[5m])) > 0
-        for: 5m
+          sum by (name) (
+          increase(apiserver_admission_webhook_fail_open_count{name=~".+\\.podfit\\.io"}[15m]) > 0
+          or (apiserver_admission_webhook_fail_open_count{name=~".+\\.podfit\\.io"} > 0
+          unless apiserver_admission_webhook_fail_open_count{name=~".+\\.podfit\\.io"} offset 15m))
+          unless on (name) label_replace(count(podfit_containers), "name", "bind.podfit.io", "", "")
         labels: {severity: warning}
         annotations:
-          summary: "The API server gets no answer from {{ $labels.name }}, and goes on without it."
+          summary: "The API server got no answer from {{ $labels.name }}, and went on without it."
           description: Check that podfit is ready, and that the API server can reach its pods on ports.https.
 
       - alert: PodfitCallsFailing
         expr: >-
-          sum by (name) (rate(apiserver_admission_webhook_rejection_count{name=~".+\\.podfit\\.io",
-          error_type!="no_error"}[5m])) > 0
-        for: 2m
+          sum by (name) (
+          increase(apiserver_admission_webhook_rejection_count{name=~".+\\.podfit\\.io", error_type!="no_error"}[15m]) > 0
+          or (apiserver_admission_webhook_rejection_count{name=~".+\\.podfit\\.io", error_type!="no_error"} > 0
+          unless apiserver_admission_webhook_rejection_count{name=~".+\\.podfit\\.io"} offset 15m))
         labels: {severity: critical}
         annotations:
           summary: "The API server cannot use {{ $labels.name }}, and refuses pods."
@@ -103,4 +112,25 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The nodes' offers of head room are not being kept up to date.
-          description: Pods may start on full nodes, or wait beside free ones. See the log of podfit-head-room.
+          description: Pods may start on full nodes, or wait beside free ones. See the controller's log.
+
+  # The chart leaves this group out under controller.enabled=false.
+  - name: podfit-controller
+    rules:
+      - alert: PodfitContainersUnprotected
+        expr: >-
+          sum(max by (state) (podfit_containers{mode="enforce", state=~"resizable|needs_restart"})) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Some containers lack the memory limit that podfit would give them.
+          description: Run `podfit fix` to see which, and `podfit fix --apply` to resize them.
+
+      # The controller shows no counts while it cannot keep them current.
+      - alert: PodfitControllerDown
+        expr: absent(podfit_containers)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: podfit's controller is down, or cannot read the cluster.
+          description: Pods that the webhook misses are neither repaired nor counted. See the log of podfit-controller.

@@ -1,6 +1,6 @@
 {{/*
 `helm upgrade --reuse-values` replaces values.yaml with that of the installed release. So each value
-that 0.1.0 lacked may be absent, and has its default in the templates as well.
+that an earlier release lacked may be absent, and has its default in the templates as well.
 */}}
 
 {{/* "true" for a switch that is on unless it is set to false. */}}

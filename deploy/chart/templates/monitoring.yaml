@@ -25,7 +25,12 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{ merge (dict) $labels .Values.alerts.labels | toJson }}
 spec:
-  {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
+  groups:
+    {{- range (.Files.Get "files/alerts.yaml" | fromYaml).groups }}
+    {{- if or (ne .name "podfit-controller") (include "podfit.isOn" ($.Values.controller).enabled) }}
+    {{- list . | toYaml | nindent 4 }}
+    {{- end }}
+    {{- end }}
 {{- end }}
 {{- if .Values.dashboard.enabled }}
 ---

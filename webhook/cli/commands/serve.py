@@ -84,11 +84,7 @@ class Flags:
     help="Of podfit's own CA.",
 )
 @flags.registration
-@flag(
-    "--require-policy",
-    is_flag=True,
-    help="Treat a ConfigMap that is missing, or has no podfit.mode, as invalid.",
-)
+@flags.require_policy
 @flag("--no-register", is_flag=True, help="Leave the webhook configurations to `podfit register`.")
 @flag(
     "--register-delay",

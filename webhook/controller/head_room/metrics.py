@@ -1,4 +1,4 @@
-"""The controller's metrics, computed at each scrape."""
+"""The metrics of head room, computed at each scrape."""
 
 from collections.abc import Iterator
 
@@ -6,19 +6,24 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from policies.quantity import UNIT
-from webhook.controller.head_room.controller import Controller
+from webhook.controller.head_room.offering import Offering
+from webhook.controller.watching import Watches
 from webhook.metrics.families import counters, gauges
 
 
 class HeadRoomMetrics(Collector):
-    def __init__(self, controller: Controller) -> None:
-        self._controller = controller
+    def __init__(self, watches: Watches, offering: Offering) -> None:
+        self._watches, self._offering = watches, offering
 
     def collect(self) -> Iterator[Metric]:
-        ledger = self._controller.ledger
-        nodes = {name: node for (_, name), node in ledger.nodes.items()}
+        ledger = self._offering.ledger
+        nodes = {name: node for (_, name), node in self._watches.nodes.items()}
         # A node that is down has no sample either, but that is another alert's business.
-        measured = [ledger.is_measured(name) for name, node in nodes.items() if node.ready]
+        measured = [
+            ledger.is_measured(name)
+            for name, node in nodes.items()
+            if node.ready and node.takes_part
+        ]
         yield gauges(
             "podfit_head_room_nodes",
             "Ready nodes, by whether their memory use was sampled in the last 3 minutes.",
@@ -37,11 +42,11 @@ class HeadRoomMetrics(Collector):
         yield GaugeMetricFamily(
             "podfit_head_room_paused",
             "1 while no offer is written, because nodes, pods or the policy cannot be read.",
-            self._controller.paused,
+            not self._watches.current,
         )
         yield counters(
             "podfit_head_room_writes_total",
             "Writes of a node's offer.",
             ["result"],
-            [([result], number) for result, number in self._controller.writes.items()],
+            [([result], number) for result, number in self._offering.writes.items()],
         )

@@ -8,15 +8,14 @@ from policies.context import PodContext
 from policies.judging.wording import subject
 from policies.nodes.nodeset import positions
 from policies.pod import Container, Pod, memory_demand
-from policies.running import Exposure, exposure_of
+from policies.running import STATES, Exposure, exposure_of
 from policies.text import containers_named, quote
-from policies.workloads import workload_of
 from webhook.cache.view import View
-from webhook.cli.commands.audit.totals import Concern, Excess, NodeTotals, Owner, QuotaTotals, Tally
+from webhook.cli.commands.audit.totals import Concern, Excess, NodeTotals, QuotaTotals, Tally
 from webhook.cli.output.containers import Change
 from webhook.cli.output.reasons import WHY_REQUEST_0, gets_request_0
 from webhook.objects.stored_pods import StoredPod
-from webhook.running.facts import Inspector, PodFacts
+from webhook.running.facts import Inspector, PodFacts, Workload
 
 _OLD_DEFAULT = (
     "the HPA compares use with a request that podfit made up, and so may scale to its maximum. "
@@ -26,25 +25,31 @@ _OLD_DEFAULT = (
 
 class Audit:
     def __init__(self, view: View) -> None:
-        self._inspector = Inspector(view)
+        self.inspector = Inspector(view)
         index = view.cluster.index
         self.nodes = NodeTotals(
             {index.nodes[at].name: index.breakdowns[at] for at in positions(index.live)}
         )
         self.quotas = QuotaTotals()
-        self.concerns: dict[Concern, dict[Owner, Tally]] = {each: {} for each in get_args(Concern)}
+        self.concerns: dict[Concern, dict[Workload, Tally]] = {
+            each: {} for each in get_args(Concern)
+        }
         self.pods: Counter[str] = Counter()  # by namespace
         self.exempt: Counter[str] = Counter()
+        self.states = Counter(dict.fromkeys(STATES, 0))  # of containers
         self.measured = False
+        self.to_try: list[PodFacts] = []  # one pod of each workload that would change
+        self.caveats: list[str] = []
 
     def count_in(self, pod: Pod) -> None:
         self.nodes.requested[pod.node_name] += memory_demand(pod)
 
     def judge(self, wire: StoredPod, pod: Pod, working_sets: Mapping[str, int]) -> None:
-        facts = self._inspector.pod_facts(wire, pod)
+        facts = self.inspector.pod_facts(wire, pod)
         afresh, namespace = facts.afresh, wire.metadata.namespace or "default"
         self.pods[namespace] += 1
         self.quotas.add(namespace, facts.context.namespace.quotas, pod, facts.written)
+        self.states.update(each.state for each in facts.states)
         self.measured |= bool(working_sets)
         if afresh.exemption:
             self.exempt[namespace] += 1
@@ -56,7 +61,7 @@ class Audit:
         if not afresh.allowed:
             self._tally("rejected", facts, [f.message for f in afresh.findings if f.rejects])
         # Where podfit has set nothing and would set nothing, a change is a LimitRange's doing.
-        elif facts.written is not pod or afresh.pod.containers != facts.recreated.containers:
+        elif facts.written is not pod or afresh.pod.containers != facts.creation.pod.containers:
             self._judge_changes(facts, working_sets)
 
     def _judge_limits(self, facts: PodFacts) -> None:
@@ -79,7 +84,7 @@ class Audit:
         # Beside another container's request, even a request of 0 misleads the HPA.
         if any(own) or (0 in own and facts.permissions.has("hpa-beside-request")):
             self._tally("defaultRequest", facts, [_OLD_DEFAULT])
-        elif gets_request_0(facts.recreated, facts.afresh.pod):
+        elif gets_request_0(facts.creation.pod, facts.afresh.pod):
             self._tally("scaledOnMemory", facts, [WHY_REQUEST_0])
 
     def _judge_changes(self, facts: PodFacts, working_sets: Mapping[str, int]) -> None:
@@ -87,6 +92,8 @@ class Audit:
         if after.containers == now.containers:
             return
         changes = list(zip(now.containers, after.containers, strict=True))
+        if facts.workload not in self.concerns["changed"]:
+            self.to_try.append(facts)
         self._tally("changed", facts, [each.message for each in facts.afresh.findings], changes)
         self.nodes.added[now.node_name] += memory_demand(after) - memory_demand(now)
         excesses = [
@@ -106,7 +113,7 @@ class Audit:
         excesses: Sequence[Excess] = (),
     ) -> None:
         metadata, tallies = facts.wire.metadata, self.concerns[concern]
-        owner = metadata.namespace or "default", *workload_of(facts.pod, metadata.name)
+        owner = facts.workload
         if owner not in tallies:
             cases = () if concern in ("rejected", "changed", "aboveLimit") else facts.special_cases
             tallies[owner] = Tally(metadata.name, messages, changes, cases)

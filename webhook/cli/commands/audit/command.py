@@ -8,26 +8,26 @@ import click
 from webhook.cache.reader import NO_WORKING_SETS, ClusterReader
 from webhook.cli import options
 from webhook.cli.commands.audit.audit import Audit
+from webhook.cli.commands.audit.other_policies import ask_other_policies
 from webhook.cli.commands.audit.report import as_json
 from webhook.cli.commands.audit.text import table_lines
 from webhook.cli.output.terminal import show_json, show_lines
-from webhook.objects import kinds
+from webhook.running.trials import Trials
+from webhook.running.usage import WorkingSets
 from webhook.runtime.console import note
 
 
 @click.command()
 @options.output("table", "json")
+@options.namespaces
 @click.option(
-    "-n",
-    "--namespace",
-    "namespaces",
-    multiple=True,
-    metavar="NAME",
-    help="Judge only this namespace's pods. Repeatable.",
+    "--no-dry-run", is_flag=True, help="Do not ask whether other policies would refuse a sized pod."
 )
 @options.cluster
 @click.pass_context
-def command(ctx: click.Context, /, output: str, namespaces: tuple[str, ...], **where: Any) -> None:
+def command(
+    ctx: click.Context, /, output: str, namespaces: tuple[str, ...], no_dry_run: bool, **where: Any
+) -> None:
     """Show which running pods are unsafe now, and what enforce mode would do to them.
 
     \b
@@ -36,9 +36,9 @@ def command(ctx: click.Context, /, output: str, namespaces: tuple[str, ...], **w
       podfit audit -n shop
       podfit audit --policy general-purpose.yaml --snapshot cluster.json
 
-    Exit status: 0 if all would be admitted, 1 if a pod would be rejected, 2 for bad input.
+    Exit status: 0 if all would be admitted, 1 if a pod would be refused, 2 for bad input.
     """
-    audit = asyncio.run(_audit(ClusterReader(**where), namespaces))
+    audit = asyncio.run(_audit(ClusterReader(**where), namespaces, dry_run=not no_dry_run))
     if output == "json":
         show_json(as_json(audit))
     else:
@@ -47,25 +47,18 @@ def command(ctx: click.Context, /, output: str, namespaces: tuple[str, ...], **w
         note("found no running pod to judge")
     elif not audit.measured:
         note(NO_WORKING_SETS)
-    ctx.exit(int(bool(audit.concerns["rejected"])))
+    for caveat in audit.caveats:
+        note(caveat)
+    ctx.exit(int(bool(audit.concerns["rejected"] or audit.concerns["refusedByOthers"])))
 
 
-async def _audit(reader: ClusterReader, namespaces: tuple[str, ...]) -> Audit:
+async def _audit(reader: ClusterReader, namespaces: tuple[str, ...], *, dry_run: bool) -> Audit:
     async with reader:
-        audit = Audit(await reader.view())
-        # metrics.k8s.io sends a list in one piece, which is huge for a whole cluster. Pods arrive
-        # sorted by namespace, so only the current namespace's working sets are fetched and held.
-        current, usage = None, {}
+        audit, working_sets = Audit(await reader.view()), WorkingSets(reader)
         async for wire, pod in reader.running_pods():
             audit.count_in(pod)
-            namespace = wire.metadata.namespace
-            if namespaces and namespace not in namespaces:
-                continue
-            if namespace != current:
-                current = namespace
-                usage = {
-                    each.metadata.name: kinds.POD_USAGE.read(each)
-                    async for each in reader.objects(kinds.POD_USAGE, namespace)
-                }
-            audit.judge(wire, pod, usage.get(wire.metadata.name) or {})
+            if not namespaces or wire.metadata.namespace in namespaces:
+                audit.judge(wire, pod, await working_sets.of(wire.metadata))
+        if dry_run:
+            await ask_other_policies(audit, Trials(reader.source))
     return audit

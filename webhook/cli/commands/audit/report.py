@@ -2,15 +2,17 @@
 
 from policies.pod import Pod
 from webhook.cli.commands.audit.audit import Audit
-from webhook.cli.commands.audit.totals import Concern, Owner, Tally
+from webhook.cli.commands.audit.totals import Concern, Tally
 from webhook.cli.commands.audit.wording import about_quota, messages, pod_counts
 from webhook.cli.output.containers import by_container, container_json, in_bytes
 from webhook.cli.output.reasons import special_cases_json
+from webhook.running.facts import Workload
 
 
 def as_json(audit: Audit) -> object:
     counts = {"pods": audit.pods, "exempt": audit.exempt, **pod_counts(audit)}
     return {
+        "containers": audit.states,
         "pods": audit.pods.total(),
         "exempt": audit.exempt.total(),
         "namespaces": [
@@ -42,11 +44,12 @@ def as_json(audit: Audit) -> object:
             }
             for total in audit.nodes.by_size()
         ],
+        "notes": audit.caveats,
         "addedUnscheduled": in_bytes(audit.nodes.added_unscheduled),
     }
 
 
-def _tally_json(concern: Concern, owner: Owner, tally: Tally) -> object:
+def _tally_json(concern: Concern, owner: Workload, tally: Tally) -> object:
     report = {
         **dict(zip(("namespace", "kind", "name"), owner, strict=True)),
         "pods": tally.pods,

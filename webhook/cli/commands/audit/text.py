@@ -1,8 +1,10 @@
 """An audit as text."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from policies.quantity import MIB, round_down, show
+from policies.running import State
 from policies.text import count
 from webhook.cli.commands.audit.audit import Audit
 from webhook.cli.commands.audit.totals import NodeTotals
@@ -10,8 +12,16 @@ from webhook.cli.commands.audit.wording import WORDING, about_quota, messages, p
 from webhook.cli.output.containers import change_rows
 from webhook.cli.output.terminal import paint, paragraph, table
 
+_STATES: dict[State, str] = {
+    "limited": "within the node's ceiling",
+    "resizable": "`podfit fix` can resize these where they run",
+    "needs_restart": "only a new pod would get the limit",
+    "left_alone": "exempt, a special case, or a higher limit of the author's",
+}
+
 
 def table_lines(audit: Audit) -> Iterator[str]:
+    yield from _states(audit.states)
     counts = pod_counts(audit)
     columns = {wording.column: counts[c] for c, wording in WORDING.items() if wording.column}
     columns = {"PODS": audit.pods, **columns, "EXEMPT": audit.exempt}
@@ -44,6 +54,18 @@ def table_lines(audit: Audit) -> Iterator[str]:
         f"{count(audit.pods.total(), 'pod')}: {', '.join(totals)}, "
         f"{audit.exempt.total()} exempt; {count(len(used_up), 'quota')} used up"
     )
+
+
+def _states(states: Counter[State]) -> Iterator[str]:
+    total = states.total()
+    share = f" ({states['limited'] * 100 // total}%)" if total else ""
+    yield paint(
+        f"{states['limited']} of {count(total, 'running container')} limited{share}", bold=True
+    )
+    yield from table(
+        [(state, str(states[state]), words) for state, words in _STATES.items()], indent=2
+    )
+    yield ""
 
 
 def _added_requests(nodes: NodeTotals) -> Iterator[str]:

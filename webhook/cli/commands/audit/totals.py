@@ -80,11 +80,11 @@ Concern = Literal[
     "defaultRequest",
     # If they were created again:
     "rejected",
+    "refusedByOthers",
     "changed",
     "aboveLimit",
     "scaledOnMemory",
 ]
-Owner = tuple[str, str, str]  # namespace, kind and name
 
 
 class Excess(Struct, frozen=True, gc=False):

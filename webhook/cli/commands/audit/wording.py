@@ -31,6 +31,9 @@ WORDING: dict[Concern, _Wording] = {
         "Scaled by an HPA on podfit's default request", "red", "", "scaled on a default request"
     ),
     "rejected": _Wording("Would be rejected", "red", "REJECTED", "would be rejected"),
+    "refusedByOthers": _Wording(
+        "Would be refused by another policy", "red", "", "would be refused by another policy"
+    ),
     "changed": _Wording("Would be changed", "cyan", "CHANGED", "would be changed"),
     "aboveLimit": _Wording(
         "Working set above the limit that it would get",

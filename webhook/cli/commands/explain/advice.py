@@ -6,6 +6,7 @@ from policies.quantity import MIB, round_up, show
 from webhook.cli.output.containers import shown
 from webhook.cli.output.reasons import WHY_REQUEST_0
 from webhook.running.facts import ContainerFacts, PodFacts
+from webhook.running.mending import ACTIVE_MODES
 
 # From this share of its limit on, a container is close to being killed.
 _CLOSE_PERCENT = 90
@@ -14,7 +15,9 @@ _SET_A_REQUEST = "set its request to the memory that it needs"
 
 def pod_advice(facts: PodFacts) -> Iterator[str]:
     if facts.pod.pod_level in facts.exposure.above_ceiling:
-        yield _above_the_ceiling("Lower the limit in spec.resources", facts)
+        yield _above_the_ceiling(
+            "Lower the limit in spec.resources, or select larger nodes.", facts
+        )
 
 
 def advice(found: ContainerFacts, facts: PodFacts) -> Iterator[str]:
@@ -39,7 +42,12 @@ def _about_its_limit(found: ContainerFacts, facts: PodFacts) -> str | None:
         return _without_a_limit(found, facts)
     if container in exposure.above_ceiling:
         own = found.limit_set_by == "podfit"
-        return _above_the_ceiling("Replace the pod" if own else "Lower the limit", facts)
+        usual = "Replace the pod" if own else "Lower the limit"
+        return _above_the_ceiling(
+            _remedy(found, facts) or f"{usual}, or select larger nodes.", facts
+        )
+    if not found.oom_kill and (remedy := _remedy(found, facts)):
+        return remedy
     if not container.limit and level and level.limit:
         return f"It shares the pod's limit of {show(level.limit)}, which is in spec.resources."
     if container.limit and (
@@ -69,10 +77,18 @@ def _about_its_request(found: ContainerFacts, facts: PodFacts) -> str | None:
     return None
 
 
+def _remedy(found: ContainerFacts, facts: PodFacts) -> str | None:
+    """If podfit could mend the container's limit."""
+    if not found.state or found.state.state not in ("resizable", "needs_restart"):
+        return None
+    first = "" if facts.context.mode in ACTIVE_MODES else "Put its namespace in enforce mode. "
+    return f"{first}{found.state.remedy}"
+
+
 def _above_the_ceiling(remedy: str, facts: PodFacts) -> str:
     return (
         f"Its limit is above its node's ceiling of {shown(facts.context.ceiling)}, so the node can "
-        f"run out of memory before the limit stops it. {remedy}, or select larger nodes."
+        f"run out of memory before the limit stops it. {remedy}"
     )
 
 
@@ -82,7 +98,9 @@ def _without_a_limit(found: ContainerFacts, facts: PodFacts) -> str:
         if found.oom_kill
         else "It has no limit, so it can take all of its node's memory"
     )
-    if found.afresh and facts.context.mode in ("enforce", "warn"):
+    if remedy := _remedy(found, facts):
+        return f"{harm}. {remedy}"
+    if found.afresh and facts.context.mode in ACTIVE_MODES:
         return f"{harm}. Replace the pod, and podfit sets one."
     return f"{harm}. Set a request and a limit."
 

@@ -109,6 +109,8 @@ def _about_pod(facts: PodFacts) -> Iterator[tuple[str, str]]:
 
 def _about_container(found: ContainerFacts, facts: PodFacts) -> Iterator[tuple[str, str]]:
     container = found.container
+    if state := found.state:
+        yield "protection", f"{state.state}: {state.reason}"
     yield "request", shown(container.request) + _SETTERS[found.request_set_by]
     yield "limit", shown(container.limit) + _SETTERS[found.limit_set_by]
     if found.derivation:
@@ -129,6 +131,9 @@ def _about_container(found: ContainerFacts, facts: PodFacts) -> Iterator[tuple[s
 def _container_json(found: ContainerFacts, facts: PodFacts) -> object:
     return {
         "name": found.container.name,
+        "state": found.state and found.state.state,
+        "stateReason": found.state and found.state.reason,
+        "remedy": found.state and found.state.remedy,
         "request": in_bytes(found.container.request),
         "requestSetBy": found.request_set_by,
         "limit": in_bytes(found.container.limit),

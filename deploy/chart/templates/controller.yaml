@@ -1,13 +1,19 @@
-{{- if and (include "podfit.enabled" .) (.Values.headRoom).enabled }}
+{{- /* With the controller off, head room runs alone, under a name and with rights of its own. */}}
+{{- $limits := include "podfit.isOn" (.Values.controller).enabled }}
+{{- $headRoom := (.Values.headRoom).enabled }}
+{{- if and (include "podfit.enabled" .) (or $limits $headRoom) }}
+{{- $command := ternary "controller" "head-room" (eq $limits "true") }}
+{{- $fullName := print "podfit-" $command }}
+{{- $resizes := and $limits (include "podfit.binds" .) (semverCompare ">=1.34-0" .Capabilities.KubeVersion.Version) }}
 {{- /* After `helm upgrade --reuse-values` from a chart without them, the defaults are absent. */}}
 {{- $resources := dict "requests" (dict "cpu" "50m" "memory" "128Mi") "limits" (dict "memory" "512Mi") }}
 {{- /* A name of its own keeps these pods out of the webhook's Service and disruption budget. */}}
-{{- $name := dict "app.kubernetes.io/name" "podfit-head-room" }}
+{{- $name := dict "app.kubernetes.io/name" $fullName }}
 {{- $selector := merge (dict) $name (include "podfit.selector" . | fromYaml) }}
 {{- $labels := merge (dict) $name (include "podfit.labels" . | fromYaml) }}
-{{- $clusterWide := dict "name" "podfit-head-room" "labels" $labels }}
+{{- $clusterWide := dict "name" $fullName "labels" $labels }}
 {{- $metadata := merge (dict "namespace" .Release.Namespace) $clusterWide }}
-{{- $account := dict "kind" "ServiceAccount" "name" "podfit-head-room" "namespace" .Release.Namespace }}
+{{- $account := dict "kind" "ServiceAccount" "name" $fullName "namespace" .Release.Namespace }}
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{ toJson $metadata }}
@@ -19,17 +25,40 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [list, watch]
+  {{- if $limits }}
   - apiGroups: [""]
-    resources: [nodes/status]
-    verbs: [patch]
+    resources: [namespaces, limitranges, resourcequotas]
+    verbs: [list, watch]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+  {{- end }}
+  {{- if $resizes }}
+  - apiGroups: [""]
+    resources: [pods/resize]
+    verbs: [get, patch]
+  {{- end }}
+  {{- if or $resizes $headRoom }}
+  - apiGroups: [metrics.k8s.io]
+    resources: [pods]
+    verbs: [list]
+  {{- end }}
+  {{- if $headRoom }}
   - apiGroups: [metrics.k8s.io]
     resources: [nodes]
     verbs: [list]
+  - apiGroups: [""]
+    resources: [nodes/status]
+    verbs: [patch]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata: {{ toJson $clusterWide }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: podfit-head-room}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $fullName }} }
 subjects: [{{ toJson $account }}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -44,7 +73,7 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata: {{ toJson $metadata }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: podfit-head-room}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $fullName }} }
 subjects: [{{ toJson $account }}]
 ---
 apiVersion: apps/v1
@@ -63,17 +92,27 @@ spec:
       annotations: {{ toJson . }}
       {{- end }}
     spec:
-      serviceAccountName: podfit-head-room
+      serviceAccountName: {{ $fullName }}
       enableServiceLinks: false
       {{- include "podfit.podOptions" . | nindent 6 }}
       containers:
-        - name: head-room
+        - name: {{ $command }}
           {{- include "podfit.containerOptions" . | nindent 10 }}
           args:
-            - head-room
+            - {{ $command }}
             - --namespace={{ .Release.Namespace }}
+            {{- if $limits }}
+            - --require-policy
+            {{- end }}
+            {{- if and $limits $headRoom }}
+            - --head-room
+            {{- end }}
+            {{- if $headRoom }}
             - --interval={{ .Values.headRoom.interval | default "15s" }}
-            - --settle={{ .Values.headRoom.settle | default "2m" }}
+            {{- with .Values.headRoom.nodeSelector }}
+            - {{ printf "--node-selector=%s" (kindIs "string" . | ternary . (toJson .)) | quote }}
+            {{- end }}
+            {{- end }}
             - "--host=::"
             - --metrics-port=8080
           ports:
@@ -91,7 +130,7 @@ spec:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 10
             timeoutSeconds: 5
-          resources: {{ .Values.headRoom.resources | default $resources | toJson }}
+          resources: {{ ($limits | empty | ternary (.Values.headRoom).resources (.Values.controller).resources) | default $resources | toJson }}
 ---
 apiVersion: v1
 kind: Service
@@ -106,7 +145,7 @@ spec:
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  name: podfit-head-room
+  name: {{ $fullName }}
   namespace: {{ .Release.Namespace | quote }}
   labels: {{ merge (dict) $labels .Values.serviceMonitor.labels | toJson }}
 spec:
