@@ -186,7 +186,19 @@
   type: Gauge
   stabilityLevel: ALPHA
 
-# From `podfit head-room`, which is a process of its own.
+# From the controller, which is a process of its own.
+- name: podfit_containers
+  help: Running containers, by their namespace's mode and how well a limit bounds them.
+  type: Gauge
+  labels: [mode, state] # state: limited, resizable, needs_restart, left_alone. Absent while it could be stale.
+  stabilityLevel: ALPHA
+
+- name: podfit_repairs_total
+  help: Resizes of pods that the webhook missed.
+  type: Counter
+  labels: [outcome] # resized, failed
+  stabilityLevel: ALPHA
+
 - name: podfit_head_room_nodes
   help: Ready nodes, by whether their memory use was sampled in the last 3 minutes.
   type: Gauge

@@ -31,6 +31,10 @@ namespaceSelector: {}
 # Save the mutating call for pods that have all their limits. A container that a later webhook adds
 # to such a pod then goes unsized.
 skipSizedPods: false
+# A FlowSchema and a small priority level for podfit's calls at binding. Without them, a burst from
+# a scheduler that runs as a ServiceAccount can starve those calls.
+flowControl:
+  enabled: true
 
 tls:
   # Of podfit's own certificates, which it uses unless one of the next two is set.

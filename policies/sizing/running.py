@@ -20,7 +20,7 @@ def lowered(
 ) -> tuple[Pod, dict[str, Derivation]]:
     """The pod with a limit added or lowered for these containers, and nothing else changed."""
     draft = draft_of(pod)
-    if context.machine:
+    if context.machine and context.ceiling:
         fill_limits_for(context.machine, draft, context, may)
     for new, old in zip(draft.containers, pod.containers):
         if old.name not in names or not is_lower(new.limit, old.limit):

@@ -1,68 +1,66 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from policies.head_room import Booking, Sample, booked, offer, worth_writing
+from policies.head_room import Booking, Sample, Usage, offer, worth_writing
 from policies.quantity import GIB, MIB
 
-NOW, SETTLE, ALLOCATABLE = 1000, 120, 14 * GIB
+NOW, ALLOCATABLE = 1000, 14 * GIB
 
 
-def offered(used, *running_since, taken=NOW):
+def usage(*gibibytes, taken=NOW):
+    """The last samples, the latest last."""
+    before = gibibytes[0] * GIB if len(gibibytes) > 1 else None
+    return Usage(Sample(gibibytes[-1] * GIB, taken), before)
+
+
+def offered(node, *pods):
     """In GiB, on a node whose pods each ask for 2."""
-    bookings = [Booking("a", 2 * GIB, since) for since in running_since]
-    return offer(ALLOCATABLE, bookings, Sample(used * GIB, taken), NOW, SETTLE) / GIB
+    return offer(ALLOCATABLE, [Booking(2 * GIB, each) for each in pods], node, NOW) / GIB
 
 
 @pytest.mark.parametrize(
-    ("used", "running_since", "expected"),
+    ("used", "pods", "expected"),
     [
         (2, [], 12),
         (15, [], 0),
-        (2, [None, NOW - 5], 12),  # new pods draw on what is free
-        (3, [0, 0], 15),  # settled ones count by their use alone
-        (3, [0, None], 13),
-        (13, [0, None, None], 6),  # and what is booked always stands
+        (2, [None, usage(0)], 12),  # quiet pods keep their whole claim
+        (4, [usage(1), usage(1)], 12),  # what they use does not count twice
+        (7, [usage(5)], 9),  # and what one uses beyond its ask is simply gone
+        (13, [usage(1), None, None], 6),  # what is booked always stands
     ],
 )
-def test_the_formula(used, running_since, expected):
-    assert offered(used, *running_since) == expected
+def test_the_formula(used, pods, expected):
+    assert offered(usage(used), *pods) == expected
 
 
-def test_a_pod_settles_by_the_time_of_the_sample_and_not_by_the_clock():
-    assert offered(4, NOW - 150, taken=NOW - 30) == 12
-    assert offered(4, NOW - 150, taken=NOW - 31) == 10
+@pytest.mark.parametrize(
+    ("node", "pod", "expected"),
+    [
+        (usage(4, 4), usage(2, 2, taken=NOW - 5), 12),
+        (usage(2, 2, taken=NOW - 5), usage(0, 2), 12),  # it grew after the node's sample
+        (usage(4, 2), usage(2, 2, taken=NOW - 5), 12),  # it shrank after its own
+        (usage(4, 4), usage(2, taken=NOW - 5), 10),  # one sample alone is not enough
+    ],
+)
+def test_samples_of_different_moments_err_toward_waiting(node, pod, expected):
+    assert offered(node, pod) == expected
 
 
-def test_with_no_sample_in_three_minutes_nothing_is_free():
-    assert offered(4, 0, taken=NOW - 180) == 12
-    assert offered(4, 0, taken=NOW - 181) == 2
-    assert offer(ALLOCATABLE, [], None, NOW, SETTLE) == 0
-
-
-SIZES, TIMES = st.integers(0, 20 * GIB), st.integers(0, NOW)
-
-
-@given(st.lists(st.builds(Booking, st.just("a"), SIZES, st.none() | TIMES)), SIZES, TIMES)
-def test_the_offer_covers_what_is_booked_and_spares_no_more_than_is_free(bookings, used, taken):
-    spare = offer(ALLOCATABLE, bookings, Sample(used, taken), NOW, SETTLE) - booked(bookings)
-
-    assert 0 <= spare <= max(0, ALLOCATABLE - used)
+def test_a_sample_counts_for_three_minutes():
+    assert offered(usage(4, taken=NOW - 180), None) == 10
+    assert offered(usage(4, taken=NOW - 181), None) == offered(None, None) == 2
+    assert offered(usage(4, 4), usage(2, 2, taken=NOW - 181)) == 10
 
 
 @pytest.mark.parametrize(
     ("current", "wanted", "allocatable", "worth"),
     [
-        (5000, 5000, 50_000, False),
         (5000, 5999, 50_000, False),
         (5000, 6000, 50_000, True),
-        (5000, 4000, 50_000, True),
         (5000, 5063, 1000, False),
         (5000, 5064, 1000, True),
         (2047, 2049, 50_000, True),  # below what is booked
-        (2049, 2048, 50_000, True),  # nothing to spare any more
-        (2048, 2048, 50_000, False),
+        (2048, 2049, 50_000, False),
     ],
 )
-def test_only_a_move_that_matters_is_written(current, wanted, allocatable, worth):
+def test_only_a_rise_that_matters_is_written(current, wanted, allocatable, worth):
     assert worth_writing(current * MIB, wanted * MIB, 2 * GIB, allocatable * MIB) is worth

@@ -89,7 +89,8 @@ class FakeApi:
             return await self._patch(request, plural, name)
         if verb == "get":
             found = self._objects[plural].get(name)
-            return web.json_response(found or {}, status=200 if found else 404)
+            missing = {"message": f'{plural} "{name}" not found'}
+            return web.json_response(found or missing, status=200 if found else 404)
         name = request.query.get("fieldSelector", "").partition("metadata.name=")[2]
         if verb == "watch":
             return await self._watch(request, plural, name)
@@ -112,6 +113,8 @@ class FakeApi:
         new = jsonpatch.apply_patch(old, patch) if isinstance(patch, list) else _merged(old, patch)
         if new["metadata"]["resourceVersion"] != old["metadata"]["resourceVersion"]:
             return web.json_response({}, status=409)
+        if request.path.endswith("/resize"):
+            _credit_resize(old, new, request.query["fieldManager"])
         self.put(new)
         self.patches.append(request.path)
         return web.json_response(self._objects[plural][name])
@@ -141,3 +144,18 @@ def _merged(old, patch):
         return patch
     new = {**(old or {}), **{k: _merged((old or {}).get(k), v) for k, v in patch.items()}}
     return {key: value for key, value in new.items() if value is not None}
+
+
+def _credit_resize(old, new, manager):
+    limit = {"f:resources": {"f:limits": {"f:memory": {}}}}
+    changed = {
+        f'k:{{"name":"{after["name"]}"}}': limit
+        for before, after in zip(old["spec"]["containers"], new["spec"]["containers"], strict=True)
+        if before != after
+    }
+    entry = {
+        "manager": manager,
+        "subresource": "resize",
+        "fieldsV1": {"f:spec": {"f:containers": changed}},
+    }
+    new["metadata"].setdefault("managedFields", []).append(entry)

@@ -1,6 +1,7 @@
 """Objects as a cluster stores them, for the commands that read running pods."""
 
 import json
+from datetime import UTC, datetime
 
 from tests.support.builders import container, owned_by, pod
 
@@ -64,3 +65,19 @@ def pool(name, memory=None, **spec):
 def _object(api_version, kind, name, namespace, **more):
     metadata = {"name": name, "namespace": namespace}
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **more}
+
+
+def scheduled(thing, at):
+    """`at` is in seconds since 1970."""
+    time = datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return with_condition(thing, "PodScheduled", lastTransitionTime=time)
+
+
+def with_condition(thing, type, **more):
+    thing["status"].setdefault("conditions", []).append({"type": type, "status": "True", **more})
+    return thing
+
+
+def started(thing):
+    thing["status"]["containerStatuses"] = [{"name": "app", "state": {"running": {}}}]
+    return thing

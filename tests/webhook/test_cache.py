@@ -188,9 +188,13 @@ async def test_with_an_invalid_policy_at_start_up_it_only_audits(api, start, clo
     await clock.until(lambda: rejects(replica), 5)
 
 
-async def test_when_a_background_task_dies_liveness_fails_and_it_only_warns(api, start, clock):
+async def test_when_a_background_task_dies_liveness_fails_and_it_only_warns(
+    api, start, clock, monkeypatch
+):
     replica = await start()
 
+    # A watch outlives any reply, so this takes a fault in its recovery too.
+    monkeypatch.setattr("webhook.client.backoff.Backoff.wait", None)
     replica.cache.watches[kinds.NODES].facts = None
     api.put(LARGE)
 

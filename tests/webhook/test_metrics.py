@@ -68,7 +68,7 @@ def test_the_list_in_the_manual_is_exactly_what_is_exposed(scrape):
         (m["name"], m["help"], m["type"].lower(), set(m.get("labels", ())), m.get("buckets", []))
         for m in listed
         if sys.platform == "linux" or not m["name"].startswith("process_")
-        if not m["name"].startswith("podfit_head_room_")
+        if not m["name"].startswith(("podfit_head_room_", "podfit_containers", "podfit_repairs"))
     ]
     assert {metric["stabilityLevel"] for metric in listed} == {"STABLE", "ALPHA"}
 

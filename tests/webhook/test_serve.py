@@ -61,8 +61,8 @@ def status_of(connection):
 
 
 def test_it_takes_reviews_up_to_32_mebibytes_and_pods_of_2000_containers(files, replica):
-    asked = review(pod(*(container(f"app-{number}") for number in range(2000))), options="")
-    asked["request"]["options"] = "x" * (32 * MEBIBYTE - len(json.dumps(asked)))
+    asked = review(pod(*(container(f"app-{number}") for number in range(2000))), padding="")
+    asked["request"]["padding"] = "x" * (32 * MEBIBYTE - len(json.dumps(asked)))
 
     assert "patch" in replica.ask("/mutate", asked, files.ca)
 

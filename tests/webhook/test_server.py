@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import aiohttp
 import pytest
+from aiohttp import web
 
 from certs.rotation import Lifetimes
 from tests.support.builders import node, pod, review
@@ -15,7 +16,7 @@ from webhook.admission.bounds import MAX_BODY_BYTES, SMALL_BODY_BYTES
 from webhook.admission.dispatch import Dispatcher
 from webhook.registration.identities import SelfIssued
 from webhook.registration.reconciler import CertificateReconciler
-from webhook.runtime.listener import MAX_CONNECTIONS, Listener
+from webhook.runtime.listener import Listener
 from webhook.server.admissions import BODY_SECONDS, Admissions
 from webhook.server.replica import Address, Replica
 
@@ -125,7 +126,38 @@ async def test_an_ordinary_pod_does_not_queue_behind_large_ones(cluster, client)
     assert {each.status for each in await asyncio.gather(*crowd)} == {200}
 
 
-async def test_at_the_bound_the_longest_idle_connection_of_its_kind_is_closed(cluster, connect):
+@pytest.fixture
+def bound(monkeypatch):
+    monkeypatch.setattr("webhook.runtime.listener.MAX_CONNECTIONS", 64)
+    return 64
+
+
+async def test_a_connection_with_a_request_in_hand_is_never_closed(connect, bound):
+    entered, released = [], asyncio.Event()
+
+    async def handle(request):
+        entered.append(await request.read())
+        await released.wait()
+        return web.Response()
+
+    listener = Listener(handle)
+    port = await listener.start("127.0.0.1", 0)
+    slow = await connect(port, "Content-Length: 2", b"{")
+    busy = []
+    while len(busy) < 2 * bound:
+        busy.append(await connect(port, "Content-Length: 2", b"{}"))
+        await settled(lambda: len(entered) == len(busy))
+
+    released.set()
+
+    assert {await status_of(each) for each in busy} == {200}
+    assert (listener.dropped, await slow[0].read()) == (1, b"")
+    await listener.close()
+
+
+async def test_at_the_bound_the_longest_idle_connection_of_its_kind_is_closed(
+    cluster, connect, bound
+):
     listener = Listener(Admissions(cluster.dispatcher, cluster.traffic).handle)
     port = await listener.start("127.0.0.1", 0)
 
@@ -135,7 +167,7 @@ async def test_at_the_bound_the_longest_idle_connection_of_its_kind_is_closed(cl
         return connection
 
     busy, once = [await use(await connect(port)) for _ in range(2)]
-    silent = [await connect(port) for _ in range(MAX_CONNECTIONS + 10)]
+    silent = [await connect(port) for _ in range(bound + 10)]
     await settled(lambda: sum(reader.at_eof() for reader, _ in silent) == 10)
     assert all(reader.at_eof() for reader, _ in silent[:10])
 

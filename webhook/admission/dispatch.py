@@ -9,6 +9,7 @@ from webhook.admission.bounds import SMALL_BODY_BYTES, TooLargeError, check_stor
 from webhook.admission.handler import UNTOUCHED, Dependencies
 from webhook.admission.response import respond
 from webhook.admission.review import BadReviewError, Review, read_review
+from webhook.admission.slots import Slots
 from webhook.admission.table import WEBHOOKS, Webhook
 from webhook.cache.view import View
 from webhook.client.api import Api
@@ -26,13 +27,14 @@ class Dispatcher:
     def __init__(self, view: View, traffic: Traffic, api: Api | None = None) -> None:
         self._traffic = traffic
         self._routes: dict[_RouteKey, tuple[Webhook, Dependencies]] = {}
+        slots = Slots()
         for webhook in WEBHOOKS:
             for rule in webhook.rules:
                 subresource = rule.resource.partition("/")[2]
                 for operation in rule.operations:
                     call = traffic.call(webhook.name, webhook.type, operation)
                     key = webhook.path, rule.group, rule.kind, subresource, operation
-                    self._routes[key] = webhook, Dependencies(view, api, call)
+                    self._routes[key] = webhook, Dependencies(view, api, slots, call)
 
     async def answer(self, path: str, body: bytes, started: float) -> tuple[int, bytes]:
         """The HTTP status and body. Anything but 200 leaves the pod's fate to `failurePolicy`."""

@@ -8,6 +8,7 @@ from msgspec import Struct
 from policies.findings import Finding
 from webhook.admission.response import Operation
 from webhook.admission.review import Review
+from webhook.admission.slots import Slots
 from webhook.cache.view import View
 from webhook.client.api import Api
 from webhook.metrics.traffic import Call
@@ -26,6 +27,7 @@ UNTOUCHED = Answer()
 class Dependencies:
     view: View
     api: Api | None  # only a binding may call it; None when serving from a snapshot
+    slots: Slots  # for those calls
     call: Call  # the metrics of this webhook and operation
 
 

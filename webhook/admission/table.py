@@ -6,6 +6,7 @@ from typing import Literal
 
 from webhook.admission import advice, binding, pods, policy_check
 from webhook.admission.handler import Handler
+from webhook.admission.slots import DEADLINE_SECONDS
 from webhook.objects.config_maps import POLICY_NAME
 from webhook.objects.pods import WORKLOADS
 
@@ -76,7 +77,7 @@ BIND = Webhook(
     binding.size_at_binding,
     side_effects="NoneOnDryRun",
     failure_policy="Ignore",
-    options={"timeoutSeconds": binding.DEADLINE_SECONDS + 1},
+    options={"timeoutSeconds": DEADLINE_SECONDS + 1},
 )
 ADVISE_QUOTA = Webhook(
     "quotas.podfit.io",

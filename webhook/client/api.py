@@ -28,6 +28,8 @@ from webhook.version import __version__
 # Small enough that a page of nodes, image lists and all, is a few megabytes.
 PAGE_SIZE = 250
 _CONNECT_SECONDS = 4
+# The API server closes a connection that is idle for 90 s. Until then it saves a TLS handshake.
+_KEEPALIVE_SECONDS = 80
 # Longer than the API server lets a request queue before it answers 429.
 _SILENCE_SECONDS = 30
 # How long a call may wait in all, while the API server answers 429 (too many requests).
@@ -44,6 +46,11 @@ class Page(Wire):
     metadata: ListMetadata = msgspec.field(default_factory=ListMetadata)
     items: list[Raw] | None = None
 
+    def __post_init__(self) -> None:
+        # Any JSON object would pass for an empty list, and empty podfit's cache.
+        if self.items is None and not self.metadata.resource_version:
+            raise ValueError("no list")
+
 
 class Api:
     def __init__(self, kubeconfig: str | None = None, context: str | None = None) -> None:
@@ -57,6 +64,8 @@ class Api:
         if self._context:
             self.default_namespace = self._context.namespace
         self._session = aiohttp.ClientSession(
+            # Callers bound their own calls. A queue here would put new ones before those half done.
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEPALIVE_SECONDS),
             headers={"Accept": _JSON, "User-Agent": f"podfit/{__version__}"},
             cookie_jar=aiohttp.DummyCookieJar(),
             read_bufsize=2**21,  # one event of a watch is one line, and can be 1.5 MB
@@ -81,16 +90,26 @@ class Api:
         body = await self.get(kind.path(namespace, name))
         return msgspec.json.decode(body, type=kind.wire) if body else None
 
-    async def json_patch(self, path: str, version: str, operations: Iterable[object]) -> bytes:
+    async def json_patch(
+        self,
+        path: str,
+        version: str,
+        operations: Iterable[object],
+        patience: float = _PATIENCE_SECONDS,
+    ) -> None:
         """An object that has changed since this version gives a 409."""
-        unchanged = {"op": "replace", "path": "/metadata/resourceVersion", "value": version}
-        return await self.patch(path, [unchanged, *operations], "json-patch+json")
+        body = [
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
+            *operations,
+        ]
+        query, form = {"fieldManager": FIELD_MANAGER}, "application/json-patch+json"
+        await self.call("PATCH", path, body, query=query, content_type=form, patience=patience)
 
     async def patch(
         self, path: str, body: object, form: str = "merge-patch+json", **query: str
-    ) -> bytes:
+    ) -> None:
         query["fieldManager"] = FIELD_MANAGER
-        return await self.call("PATCH", path, body, query=query, content_type=f"application/{form}")
+        await self.call("PATCH", path, body, query=query, content_type=f"application/{form}")
 
     async def call(
         self,
@@ -142,6 +161,8 @@ class Api:
             yield page
             if not page.metadata.next:
                 return
+            if page.metadata.next == query.get("continue"):
+                raise ApiError(0, f"{self._credentials.server} sends the same page again and again")
             query["continue"] = page.metadata.next
 
     async def objects(
@@ -198,4 +219,6 @@ def selecting(kind: AnyKind) -> dict[str, str]:
 
 @cache
 def _timeout(silence: float) -> aiohttp.ClientTimeout:
-    return aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=silence)
+    # After a framing error in a body, aiohttp wakes no reader, and only `total` ends the wait.
+    total = silence + _CONNECT_SECONDS
+    return aiohttp.ClientTimeout(total=total, connect=_CONNECT_SECONDS, sock_read=silence)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Generic
 
 import msgspec
@@ -12,7 +13,7 @@ from webhook.client.api import Api, Status, selecting
 from webhook.client.backoff import Backoff
 from webhook.errors import ApiError
 from webhook.objects.kind import FactT, Kind, WireT
-from webhook.objects.meta import Key, Object, Wire, key_of
+from webhook.objects.meta import Key, Metadata, Object, Wire, key_of
 from webhook.runtime import clock, logs
 
 # The API server ends each watch after this long. That is the only heartbeat that it gives.
@@ -59,7 +60,13 @@ class Watch(Generic[WireT, FactT]):
                     version = await self._follow(version, backoff)
                     reported = None
                     await asyncio.sleep(max(0, soonest - clock.now()))
-            except ApiError as error:
+            except Exception as fault:
+                # No reply may end a watch. An unknown error's text is left out: it may quote a pod.
+                error = (
+                    fault
+                    if isinstance(fault, ApiError)
+                    else ApiError(0, f"a reply could not be read: {type(fault).__name__}")
+                )
                 if error.status == 404 and self.kind.optional:
                     self.failing = False
                     self._listed(set(self.facts))
@@ -99,7 +106,7 @@ class Watch(Generic[WireT, FactT]):
                 self.failing = False
                 logs.info("watch recovered", resource=self.kind.resource)
             async for line in response.content:
-                version = self._apply(self._decode_event(line)).metadata.resource_version
+                version = self._apply(self._decode_event(line)).metadata.resource_version or version
                 self.confirmed = clock.now()
                 backoff.reset()
                 await asyncio.sleep(0)
@@ -123,7 +130,9 @@ class Watch(Generic[WireT, FactT]):
             wire = self._decode(item)
             fact = self.kind.read(wire)
         except (msgspec.ValidationError, QuantityError) as error:
-            named = msgspec.json.decode(item, type=Object)
+            named = Object(Metadata())
+            with suppress(msgspec.ValidationError):
+                named = msgspec.json.decode(item, type=Object)
             name = named.metadata.name
             logs.warning("object skipped", resource=self.kind.resource, name=name, cause=error)
             return named

@@ -42,8 +42,8 @@ def mended(pod: Pod, names: Collection[str], context: PodContext) -> Pod:
     return lowered(pod, names, context, permissions_for(pod, context).may)[0]
 
 
-async def resize(api: "Api", wire: StoredPod, before: Pod, after: Pod) -> bytes:
-    """Return the pod as it is then. If it has changed since it was read, that gives a 409."""
+async def resize(api: "Api", wire: StoredPod, before: Pod, after: Pod) -> None:
+    """If the pod has changed since it was read, that gives a 409."""
     metadata, patch = wire.metadata, value_patch(wire, before, after)
     path = PODS.path(metadata.namespace, metadata.name) + "/resize"
-    return await api.json_patch(path, metadata.resource_version, patch)
+    await api.json_patch(path, metadata.resource_version, patch)

@@ -1,8 +1,9 @@
 """A listening socket for aiohttp's bare server, with a bound on its connections.
 
-At the bound it closes the connection that has been idle longest. Refusing the newest would let idle
-clients lock out the API server and the kubelet. Connections that have not sent a request yet have a
-bound of their own, so that a flood of them displaces none that is in use.
+At the bound it closes the connection that has been idle longest, and never one with a request in
+hand. Refusing the newest would let idle clients lock out the API server and the kubelet. Those
+that have not sent a request yet have a bound of their own, so that a flood of them displaces none
+that is in use.
 """
 
 import asyncio
@@ -17,8 +18,9 @@ from aiohttp import web
 
 from webhook.errors import UserError
 
-# Of each of the two kinds. An API server keeps 25 idle, and by default runs 200 writes at once.
-MAX_CONNECTIONS = 512
+# Of each of the two kinds. An API server opens one for each call under way. By default it allows
+# 600 of those, and a cluster usually has three API servers.
+MAX_CONNECTIONS = 2048
 # The API server reuses a connection for 90 s, and does not retry a POST that races a close.
 _KEEPALIVE_SECONDS = 120
 _HANDSHAKE_SECONDS = 10
@@ -49,6 +51,7 @@ class Listener(web.Server):
         self._bound = min(MAX_CONNECTIONS, _raise_descriptor_limit() // 8)
         self._unused: _Connections = OrderedDict()
         self._used: _Connections = OrderedDict()
+        self._answering: dict[web.RequestHandler, web.BaseRequest] = {}
         self._accepting: asyncio.Task[None] | None = None
         self._opening: set[asyncio.Task[None]] = set()
 
@@ -101,23 +104,31 @@ class Listener(web.Server):
         except OSError:
             self._unused.pop(protocol, None)
 
-    def _handle(self, request: web.BaseRequest) -> Awaitable[web.StreamResponse]:
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         protocol = request.protocol
-        if protocol in self._used:
-            self._used.move_to_end(protocol)
-        elif protocol in self._unused:
+        self._answering[protocol] = request
+        if protocol in self._unused:
             self._add(self._used, protocol, self._unused.pop(protocol))
-        return self._handler(request)
+        elif protocol in self._used:
+            self._used.move_to_end(protocol)
+        try:
+            return await self._handler(request)
+        finally:
+            del self._answering[protocol]
 
     def _add(
         self, kind: _Connections, protocol: web.RequestHandler, connection: socket.socket
     ) -> None:
-        kind[protocol] = connection
-        if len(kind) > self._bound:
+        if len(kind) >= self._bound and (idle := next(filter(self._is_idle, kind), None)):
             self.dropped += 1
             # This works in the middle of a handshake too. The event loop then closes the socket.
             with suppress(OSError):
-                kind.popitem(last=False)[1].shutdown(socket.SHUT_RDWR)
+                kind.pop(idle).shutdown(socket.SHUT_RDWR)
+        kind[protocol] = connection
+
+    def _is_idle(self, protocol: web.RequestHandler) -> bool:
+        """A request is in hand once its whole body is here, so slow senders cannot hold places."""
+        return protocol not in self._answering or not self._answering[protocol].content.is_eof()
 
     def connection_lost(
         self, handler: web.RequestHandler, exc: BaseException | None = None
@@ -133,7 +144,9 @@ def _listening(host: str, port: int) -> socket.socket:
     if host == "::" and not both:
         host = "0.0.0.0"
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    listening = socket.create_server((host, port), family=family, backlog=1024, dualstack_ipv6=both)
+    listening = socket.create_server(
+        (host, port), family=family, backlog=MAX_CONNECTIONS, dualstack_ipv6=both
+    )
     listening.setblocking(False)
     return listening
 

@@ -8,12 +8,9 @@ from aiohttp import web
 from webhook.admission.bounds import MAX_BODY_BYTES, SMALL_BODY_BYTES
 from webhook.admission.dispatch import PATHS, Dispatcher
 from webhook.metrics.traffic import Traffic
-from webhook.runtime.listener import MAX_CONNECTIONS
 
-# For all bodies together, from their first byte until they are answered.
-BODY_BUDGET_BYTES = 128 * 2**20
-# Large bodies must leave enough of it for a small one on every connection.
-_LARGE_BUDGET_BYTES = BODY_BUDGET_BYTES - MAX_CONNECTIONS * SMALL_BODY_BYTES
+# For all bodies together, from their first byte until they are answered. Small ones always pass.
+_LARGE_BUDGET_BYTES = 64 * 2**20
 # For a body to arrive. The API server gives up on a call after 5 s.
 BODY_SECONDS = 10
 # Between two large reviews, so that other callers can finish a handshake and be answered.

@@ -1,5 +1,6 @@
 """The webhook for bindings, against an API server that fails on cue."""
 
+import asyncio
 import base64
 import json
 from time import perf_counter
@@ -10,6 +11,8 @@ import pytest
 from tests.support.builders import POLICY, binding, memory_of, node, pod, review
 from tests.support.offline import Cluster
 from webhook.admission.dispatch import Dispatcher
+from webhook.admission.slots import DEADLINE_SECONDS, SLOTS, Slots
+from webhook.errors import ApiError
 
 NODES = node("4Gi", "small"), node("64Gi", "large")
 FIRST, RESIZED = [("64Mi", "60211Mi")], [("64Mi", "3Gi")]
@@ -64,7 +67,7 @@ async def test_after_a_conflict_it_reads_the_pod_again(api, bind):
     assert api.calls["pods"] == ["get", "patch"] * 3
 
 
-async def test_a_pod_that_is_bound_meanwhile_is_not_touched(api, bind):
+async def test_a_pod_that_is_bound_elsewhere_meanwhile_is_not_touched(api, bind):
     api.before_patch = [lambda: change(api, nodeName="large")]
 
     assert await bind() == ("skipped", None)
@@ -76,7 +79,7 @@ async def test_a_new_pod_under_the_old_name_is_not_touched(api, bind):
     assert memory(api) == FIRST
 
 
-@pytest.mark.parametrize("answers", [[409] * 9, [403], [422], [500]])
+@pytest.mark.parametrize("answers", [[409] * 9, [403], [404], [422], [429], [500]])
 async def test_a_resize_that_fails_is_counted_and_leaves_the_record_as_it_was(api, bind, answers):
     api.before_patch = answers
 
@@ -126,3 +129,46 @@ async def test_a_stale_cache_is_not_trusted_for_the_nodes_size(api, bind):
     api.put(node("16Gi", "small"))
 
     assert await bind(stale=True) == ("resized", "16Gi")
+
+
+async def test_a_call_that_comes_after_the_pod_was_bound_with_a_wrong_limit_has_failed(
+    api, bind, caplog
+):
+    change(api, nodeName="small")
+
+    assert await bind() == ("failed", None)
+    assert "bound the pod already" in caplog.records[-1].fields["cause"]
+    change(api, nodeName="large")
+    assert await bind("large") == ("unchanged", None)
+
+
+async def test_an_unknown_node_is_a_failure_but_a_pod_that_is_gone_needed_nothing(api, bind):
+    assert await bind("unknown") == ("failed", None)
+    api.delete(api.get("pods", "pod"))
+    assert await bind() == ("skipped", None)
+
+
+async def test_a_429_is_logged_as_what_it_is(api, bind, caplog):
+    api.faults["pods"] = 429
+
+    assert await bind() == ("failed", None)
+    assert "answered 429" in caplog.records[-1].fields["cause"]
+
+
+async def test_past_its_capacity_it_finishes_those_that_it_starts_and_gives_the_rest_up(clock):
+    slots, finished, given_up = Slots(), [], []
+
+    async def one(number):
+        try:
+            async with asyncio.timeout(DEADLINE_SECONDS), slots.take():
+                await asyncio.sleep(0.6)
+            finished.append(number)
+        except ApiError:
+            given_up.append(number)
+
+    burst = asyncio.gather(*map(one, range(5 * SLOTS)))
+    await clock.advance(3, step=0.1)
+    await burst
+
+    assert sorted(finished) == list(range(2 * SLOTS))
+    assert len(given_up) == 3 * SLOTS

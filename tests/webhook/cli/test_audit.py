@@ -66,6 +66,7 @@ def test_the_table_foresees_stranded_pods():
     assert 'container "app" would get a limit of 14744Mi, but it uses 15Gi.' in done.stdout
     assert "the pods on 4Gi nodes would request 1Gi more than is free there" in done.stdout
     lines = done.stdout.splitlines()
+    lines = lines[lines.index("") + 1 :]
     assert (
         lines[0]
         == "NAMESPACE    PODS  ABOVE CEILING  NO LIMIT  REJECTED  CHANGED  OUTGROWN  EXEMPT"
@@ -73,8 +74,8 @@ def test_the_table_foresees_stranded_pods():
     assert lines[3].split() == ["shop", "9", "0", "7", "1", "6", "1", "1"]
     assert lines[-1] == (
         "11 pods: 0 above the ceiling, 7 with no limit, 0 scaled on a default request, "
-        "1 would be rejected, 6 would be changed, 1 would outgrow the new limit, "
-        "0 with request 0 for an HPA, 3 exempt; 0 quotas used up"
+        "1 would be rejected, 0 would be refused by another policy, 6 would be changed, "
+        "1 would outgrow the new limit, 0 with request 0 for an HPA, 3 exempt; 0 quotas used up"
     )
 
 

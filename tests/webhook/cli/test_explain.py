@@ -18,7 +18,7 @@ def test_it_tells_why_this_limit_and_why_the_kill():
     done = podfit(*arguments(killed(sized("web")), using("web", "2900Mi")))
 
     assert done.exit_code == 0
-    assert done.stdout.splitlines()[:13] == [
+    assert done.stdout.splitlines()[:14] == [
         "Pod shop/web",
         "  state          Running, QoS class Burstable",
         "  podfit         mode enforce, policy DEFAULT",
@@ -26,6 +26,7 @@ def test_it_tells_why_this_limit_and_why_the_kill():
         "  node's ceiling 4Gi - 256Mi kube - 256Mi system - 512Mi extra = 3Gi",
         "",
         "Container app",
+        "  protection     limited: its limit is within its node's ceiling",
         "  request        64Mi, set by podfit",
         "  limit          3Gi, set by podfit",
         "  arithmetic     3Gi ceiling of a 4Gi node - 0 requested beside it = 3Gi",

@@ -22,7 +22,8 @@ async def server(aiohttp_raw_server, tmp_path, monkeypatch):
 
     async def handle(request):
         server.seen.append(request)
-        return web.json_response({}, status=server.statuses.pop(0) if server.statuses else 200)
+        status = server.statuses.pop(0) if server.statuses else 200
+        return web.json_response({"items": []}, status=status)
 
     server = await aiohttp_raw_server(handle)
     server.seen, server.statuses = [], []

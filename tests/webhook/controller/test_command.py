@@ -8,7 +8,9 @@ from tests.support.command import podfit
     [
         ("--interval=0", "give 100ms to 60s"),
         ("--interval=5m", "give 100ms to 60s"),
-        ("--settle=120", "give a duration with a unit"),
+        ("--interval=120", "give a duration with a unit"),
+        ("--node-selector=pool in (a)", "or like pool=batch"),
+        ('--node-selector={"matchExpressions":[{"key":"a","operator":"in"}]}', "an operator is In"),
         ("--remove", "cannot use the kubeconfig"),
     ],
 )

@@ -1,14 +1,13 @@
 """The head room controller on a fake API server, with minutes passing in moments."""
 
-import asyncio
 from datetime import UTC, datetime
 
 import pytest
 
 from policies.pod import HEAD_ROOM
 from tests.support.builders import config_map, container, node, pod
-from tests.support.metrics_server import node_metrics
-from webhook.controller.head_room.controller import Controller
+from tests.support.metrics_server import node_metrics, pod_metrics
+from webhook.cli.flags import label_selector
 
 
 class Farm:
@@ -29,16 +28,16 @@ class Farm:
 
 
 @pytest.fixture
-async def farm(api, client, clock):
+async def farm(api, start, clock):
     farm = Farm(api, clock)
-    api.put(node("16Gi", "a"))
+    api.put(node("16Gi", "a", labels={"pool": "batch"}))
     farm.use("4744Mi")
-    farm.controller = Controller(client, "podfit-system", interval=1, settle=120)
-    running = asyncio.create_task(farm.controller.run(lambda: None))
+    selector = label_selector(
+        '{"matchExpressions": [{"key": "spare", "operator": "DoesNotExist"}]}'
+    )
+    farm.metric = await start(limits=False, head_room=True, interval=1, node_selector=selector)
     await farm.offers("10000Mi")
-    yield farm
-    assert not running.done()
-    running.cancel()
+    return farm
 
 
 def job(name, asks="2Gi"):
@@ -97,7 +96,7 @@ async def test_a_conflict_is_no_error_and_the_write_is_made_again(api, farm):
     await farm.offers("14000Mi")
 
     assert api.calls["nodes"].count("patch") == 3
-    assert farm.controller.writes["error"] == 0
+    assert farm.metric("podfit_head_room_writes_total", result="error") == 0
 
 
 async def test_a_refused_write_is_counted_and_tried_again(api, farm):
@@ -106,7 +105,7 @@ async def test_a_refused_write_is_counted_and_tried_again(api, farm):
 
     await farm.offers("14000Mi")
 
-    assert farm.controller.writes["error"] == 2
+    assert farm.metric("podfit_head_room_writes_total", result="error") == 2
 
 
 async def test_with_no_samples_the_offer_falls_to_what_is_booked(api, farm):
@@ -120,7 +119,7 @@ async def test_with_no_samples_the_offer_falls_to_what_is_booked(api, farm):
 
 async def test_nothing_is_written_while_the_pods_cannot_be_seen(api, farm):
     api.faults["pods"] = 500
-    await farm.clock.until(lambda: farm.controller.paused)
+    await farm.clock.until(lambda: farm.metric("podfit_head_room_paused"))
 
     farm.use("13744Mi")
     await farm.clock.advance(10, step=0.5)
@@ -128,3 +127,30 @@ async def test_nothing_is_written_while_the_pods_cannot_be_seen(api, farm):
 
     del api.faults["pods"]
     await farm.offers("1000Mi", seconds=30)
+
+
+async def test_pod_metrics_are_read_only_while_a_pod_asks_and_add_its_use_back(api, farm):
+    await farm.clock.advance(3, step=0.25)
+    assert not api.calls["pods.metrics"]
+
+    api.put(job("first"))
+    for _ in range(8):
+        farm.use("5768Mi")
+        taken = datetime.fromtimestamp(farm.clock.time_of_day() - 0.5, UTC).isoformat()
+        api.put(pod_metrics(job("first"), taken, app="1Gi"))
+        await farm.clock.advance(1, step=0.1)
+
+    assert farm.offer() == "10000Mi"
+
+
+async def test_a_node_that_leaves_the_selector_loses_its_offer_once_nothing_is_booked(api, farm):
+    api.put(job("first"), node("16Gi", "never", labels={"spare": ""}))
+    stored = api.get("nodes", "a")
+    stored["metadata"]["labels"]["spare"] = ""
+    api.put(stored)
+    await farm.offers("2Gi")
+
+    api.delete(job("first"))
+
+    await farm.offers(None)
+    assert farm.offer("never") is None
