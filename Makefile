@@ -26,7 +26,7 @@ lint: $(VENV)/.installed-dev
 	found=$$($(BIN)/radon cc -s --min D certs policies webhook) && echo "$$found" && [ -z "$$found" ]
 
 bench: $(VENV)/.installed-dev
-	@sh tests/tools.sh opa wrk
+	@sh tests/tools.sh kyverno opa wrk
 	$(BIN)/python -m tests.bench $(ARGS)
 
 tools:

@@ -11,6 +11,7 @@ for program in etcd kube-apiserver kube-scheduler kube-controller-manager kubect
     case $program in
     kube-* | kubelet) packages="$packages kubernetes-server=1.34" ;;
     kubectl) packages="$packages kubernetes-client=1.34" ;;
+    kyverno) packages="$packages kyverno-cli" ;;
     helm) packages="$packages kubernetes-helm=4" ;;
     *) packages="$packages $program" ;;
     esac

@@ -10,6 +10,7 @@ from statistics import median
 
 import yaml
 
+from tests.bench import kyverno
 from tests.bench.inputs import TYPICAL, pod_spec
 from tests.bench.measuring import table
 from tests.support.builders import node, pod, workload
@@ -68,6 +69,7 @@ def check(_, folder):
         ("PyYAML's C loader alone, on the same file", f"{parsing:.1f}"),
     )
     table(("`check`", "size", "CPU seconds", "peak MiB"), *_growth(folder))
+    kyverno.side_by_side(folder)
 
 
 def _growth(folder):

@@ -26,7 +26,6 @@ _NULLS = {"", "~", "null", "Null", "NULL"}
 # A null reads as an absent key, except in these maps, where Kubernetes keeps an empty value.
 _NULL_IN = {"requests": "0", "limits": "0", "labels": "", "nodeSelector": "", "data": ""}
 NO_BREAK_SPACE = "holds a no-break space, as text copied from a web page does; use a plain one"
-_IS_A_KEY = "<key>"  # a key such as `null` is text
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 
@@ -73,7 +72,7 @@ class Reader:
         if type(event) is ScalarEvent:
             text = event.value
             self._budget -= len(text) + 1
-            is_null = not event.style and text in _NULLS and key is not _IS_A_KEY
+            is_null = text in _NULLS and not event.style
             return YamlNode(None if is_null else text, line, event.style, event.tag)
 
         if depth > self._deepest:
@@ -123,7 +122,14 @@ class Reader:
         data: dict[str, Any] = {}
         inherited: dict[str, Any] = {}
         while type(event := self._next_event()) is not MappingEndEvent:
-            key_node = self._read(event, _IS_A_KEY, depth)
+            line = event.start_mark.line + 1
+            if type(event) is ScalarEvent and event.anchor is None:
+                # Nearly half of all values are such keys. Even `null` is text here.
+                self._values += 1
+                self._budget -= len(event.value) + 1
+                key_node = YamlNode(event.value, line, event.style, event.tag)
+            else:
+                key_node = self._read(event, "", depth)
             key = key_node.data
             if type(key) is not str:
                 raise RefusedError(key_node.line, "a key must be plain text")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from policies.cluster import Cluster
 from policies.context import Request
 from policies.decide import size_for_node
+from policies.nodes.index import NodeIndex
 from policies.nodes.nodeset import NodeSet
 from policies.nodes.placement import Placement
 from policies.pod import SIZED_ANNOTATION, Pod, memory_demand
@@ -35,13 +36,10 @@ def limits_by_size(pod: Pod, namespace: str, placement: Placement, cluster: Clus
     index = placement.index
     if pod.node_name or not cluster.sizes_at_binding or SIZED_ANNOTATION not in pod.annotations:
         return BySize({})
-    left = placement.schedulable(memory_demand(pod)) & index.machines
-    groups: dict[int, NodeSet] = {}
-    while left and len(groups) < 2 * _AT_EACH_END:
-        size = index.breakdowns[_ends(left)[len(groups) % 2]].size
-        groups[size] = left & index.sizes.get(size)
-        left ^= groups[size]
-
+    grows = cluster.autoscaler or cluster.pools.largest(pod, pod.cpu)
+    if len(index.nodes) == 1 and not grows and all(each.limit for each in pod.containers):
+        return BySize({})  # its limits were made for the only node that there is
+    groups, left = _by_size(placement.schedulable(memory_demand(pod)) & index.machines, index)
     limits: dict[str, list[OnSize]] = {each.name: [] for each in pod.containers}
     sized_at_binding: set[str] = set()
     for size, nodes in sorted(groups.items()):
@@ -55,8 +53,17 @@ def limits_by_size(pod: Pod, namespace: str, placement: Placement, cluster: Clus
         for each in pod.containers
         if any(on.least != each.limit or on.most != each.limit for on in limits[each.name])
     }
-    grows = cluster.autoscaler or cluster.pools.largest(pod, pod.cpu)
     return BySize(varying, not left, {*varying, *(sized_at_binding if grows else ())})
+
+
+def _by_size(left: NodeSet, index: NodeIndex) -> tuple[dict[int, NodeSet], NodeSet]:
+    """The nodes of the smallest and the largest sizes, and those that are left between them."""
+    groups: dict[int, NodeSet] = {}
+    while left and len(groups) < 2 * _AT_EACH_END:
+        size = index.breakdowns[_ends(left)[len(groups) % 2]].size
+        groups[size] = left & index.sizes.get(size)
+        left ^= groups[size]
+    return groups, left
 
 
 def _ends(nodes: NodeSet) -> tuple[int, int]:
