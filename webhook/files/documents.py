@@ -25,8 +25,14 @@ _USUAL_CAUSES = {
 }
 # In JSON, a string, which is to be passed over; or the gap between two objects of a stream.
 _STRING_OR_GAP = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|\}(\s*+)(?=\{)')
+# As in ${NAME}, $(NAME), {{ name }}, <name>, %NAME%, @NAME@, __NAME__ and SOME_NAME.
+_PLACEHOLDER = re.compile(r"\$[\w{(]|\{\{|^<.+>|^[%@].+[%@]|^[A-Z]*_[A-Z_]+")
 
 Path = Sequence[str | int]
+
+
+class PlaceholderError(InputError):
+    """The faulty value is one that some other tool has yet to fill in."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,9 @@ class Document:
         return self._deepest(path).line
 
     def error(self, cause: str, *path: str | int) -> InputError:
-        return InputError(self.source, self.line(*path), cause)
+        node = self._deepest(path)
+        is_placeholder = isinstance(node.data, str) and _PLACEHOLDER.search(node.data)
+        return (PlaceholderError if is_placeholder else InputError)(self.source, node.line, cause)
 
     def _deepest(self, path: Path) -> YamlNode:
         node = self.node

@@ -17,7 +17,7 @@ _Wire = TypeVar("_Wire")
 # The keys whose values are maps of quantities.
 _QUANTITY_MAPS = {
     *("requests", "limits", "overhead", "podFixed", "capacity", "allocatable", "usage"),
-    *("min", "max", "default", "defaultRequest", "maxLimitRequestRatio"),
+    *("min", "max", "default", "defaultRequest", "maxLimitRequestRatio", "hard"),
 }
 _PLAIN_WORDS = {
     "`object`": "a mapping",

@@ -22,7 +22,7 @@ def source_name(path: str) -> str:
     return "<stdin>" if path == STDIN else os.fsencode(path).decode(errors="replace")
 
 
-def read_text(path: str, max_mebibytes: int) -> str:
+def read_text(path: str, max_mebibytes: int, errors: str = "strict") -> str:
     """Read UTF-8 or UTF-16, with or without a byte order mark."""
     limit, data = max_mebibytes * 2**20, bytearray()
     if path == STDIN and sys.stdin is None:
@@ -36,7 +36,7 @@ def read_text(path: str, max_mebibytes: int) -> str:
     if len(data) > limit:
         raise InputError(source_name(path), None, f"larger than the limit of {max_mebibytes} MiB")
     try:
-        return data.decode(json.detect_encoding(data))
+        return data.decode(json.detect_encoding(data), errors)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(source_name(path), line, "not UTF-8 text; save it as UTF-8") from None

@@ -40,21 +40,33 @@ class Folders:
     def __init__(self, paths: Sequence[str], built: Sequence[str], exclude: Sequence[str]) -> None:
         self.unchecked: dict[Path, Unchecked] = {}
         self.errors: list[InputError] = []
-        self._exclude = [
-            p.removeprefix("**/") for p in exclude if Path(p.removeprefix("**/")).parts
-        ]
+        patterns = (pattern.removeprefix("**/") for pattern in exclude)
+        self._exclude = [pattern for pattern in patterns if Path(pattern).parts]
+        self._absolute = [str(real(each)) for each in exclude if Path(each).is_absolute()]
         self._kustomizations: dict[Path, Kustomization] = {}
         paths = [path for path in paths if not self._is_in_excluded(Path(path))]
-        named = {path for path in paths if not path or not Path(path).is_dir()}
-        found = {path: [path] if path in named else list(self._walk(path)) for path in paths}
+        self.named = {path for path in paths if not path or not Path(path).is_dir()}
+        found = [
+            file for path in paths for file in ([path] if path in self.named else self._walk(path))
+        ]
 
-        self._roots = {real(path) for path in paths}
-        aside = self._set_aside(kustomize.with_their_bases(built)) - set(map(real, named))
+        self._resources = {
+            path for each in self._kustomizations.values() for path in each.resources
+        }
+        self._roots = set(map(real, paths))
+        aside = self._set_aside(kustomize.with_their_bases(built)) - set(map(real, self.named))
         self.files = [
             file
-            for file in dict.fromkeys(file for files in found.values() for file in files)
+            for file in dict.fromkeys(found)
             if not (aside and real(file) in aside) and not self._is_excluded(Path(file))
         ]
+
+    def is_stray(self, file: str) -> bool:
+        """Whether it lies unused in a kustomization's folder, as a switched-off patch does."""
+        if not self._kustomizations or file in self.named:
+            return False
+        path = real(file)
+        return path not in self._resources and any(p in self._kustomizations for p in path.parents)
 
     def _walk(self, top: str) -> Iterator[str]:
         def unreadable(error: OSError) -> None:
@@ -74,14 +86,13 @@ class Folders:
             )
             if is_chart:
                 self._list_chart(folder)
-                continue
             if file := kustomize.file_in(folder):
                 try:
                     self._kustomizations[real(folder)] = kustomize.read(file)
                 except InputError as error:
                     self.errors += [] if self._is_excluded(file) else [error]
                     continue  # any file beside it may be a patch
-            for name in sorted(names):
+            for name in () if is_chart else sorted(names):
                 if name.lower().endswith(_SUFFIXES) and not name.startswith("."):
                     yield str(folder / name)
 
@@ -93,12 +104,14 @@ class Folders:
 
     def _set_aside(self, built: set[Path]) -> set[Path]:
         """The files that count only as part of a kustomization."""
-        aside: set[Path] = set()
+        changing = {folder for folder, each in self._kustomizations.items() if each.changes}
+        # A base is still judged if some kustomization at the top takes it as it stands.
+        tops = self._kustomizations.keys() - self._resources - built
+        aside = self._reached(changing | built, without=set())
+        aside -= self._reached(tops, without=changing)
         users = {part: each for each in self._kustomizations.values() for part in each.components}
         for folder, each in self._kustomizations.items():
             aside |= {real(each.file), *each.other_files}
-            if each.changes or folder in built:
-                aside.update(each.resources)
             if folder in built or self._is_excluded(each.file):
                 continue
             if each.changes:
@@ -113,6 +126,15 @@ class Folders:
             self._list(each.file, reason, command)
         return aside
 
+    def _reached(self, folders: set[Path], without: set[Path]) -> set[Path]:
+        """These kustomizations, with their resources, those of their bases, and so on."""
+        found: set[Path] = set()
+        while folders := folders - found - without:
+            found |= folders
+            known = filter(None, map(self._kustomizations.get, folders))
+            folders = {resource for each in known for resource in each.resources}
+        return found
+
     def _list(self, file: Path, reason: str, command: str) -> None:
         self.unchecked[real(file)] = Unchecked(
             source_name(str(file)), 1, reason, source_name(command)
@@ -125,7 +147,11 @@ class Folders:
 
     def _is_excluded(self, path: Path) -> bool:
         """A pattern is matched against the end of the path, a name at a time."""
-        return any(map(path.match, self._exclude))
+        return any(map(path.match, self._exclude)) or any(
+            each.match(pattern)
+            for pattern in self._absolute
+            for each in (real(path), *real(path).parents)
+        )
 
     def _is_in_excluded(self, path: Path) -> bool:
         """The folders above an absolute path, such as /builds/test, are no part of a repository."""

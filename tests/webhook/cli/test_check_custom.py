@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from tests.support.builders import container, memory_of, pod, workload
+from tests.support.builders import container, memory_of, node, pod, workload
 from tests.support.command import podfit, report, write
 from tests.support.stored import hpa
 
@@ -84,3 +84,79 @@ def test_a_whole_spec_is_sized_like_any_other():
 
     filled, _ = yaml.safe_load_all(printed.stdout)
     assert memory_of(filled["spec"]["template"]) == [("0", "14744Mi")]
+
+
+def asking(memory):
+    return {"requests": {"memory": memory}}
+
+
+def lone(memory):
+    """By its path, a spec that states this memory outside any list of containers."""
+    main, helpers = {"image": "app", "resources": asking(memory)}, [container("helper")]
+    return {
+        "spec.resources": {"resources": asking(memory), "containers": helpers},
+        "spec.jobs[0].script.resources": {"jobs": [{"initContainers": helpers, "script": main}]},
+        "spec.steps[0].computeResources": {"steps": [{"computeResources": asking(memory)}]},
+        "spec.containers.app.resources": {"containers": {"app": main}},
+        "spec.RESOURCES.worker": {"RESOURCES": {"worker": {"limits": {"memory": memory}}}},
+    }
+
+
+@pytest.mark.parametrize("path", lone(""))
+def test_memory_outside_a_list_of_containers_warns_if_it_does_not_fit(path):
+    file = write("a.yaml", custom(spec=lone("64Gi")[path]))
+
+    (result,) = report("check", file, NODE)["results"]
+
+    assert (result["path"], result["doubtful"]) == (path, True)
+    assert [(each["rule"], each["severity"]) for each in result["findings"]] == [("fit", "warning")]
+    shown = podfit("check", file, NODE)
+    assert "\ndoubtful  Thing" in shown.stdout
+    assert "1 workload: 0 admitted, 1 doubtful, 0 rejected" in shown.stdout
+    assert (shown.exit_code, podfit("check", file, NODE, "--strict").exit_code) == (0, 1)
+
+
+@pytest.mark.parametrize("path", lone(""))
+def test_such_memory_passes_if_it_fits_and_is_not_filled_in(path):
+    thing = custom(spec=lone("1Gi")[path])
+
+    done = podfit("check", write("a.yaml", thing), NODE, "--strict", "-oyaml")
+
+    assert (done.exit_code, yaml.safe_load(done.stdout)) == (0, thing)
+
+
+@pytest.mark.parametrize("path", lone(""))
+def test_helpers_are_not_admitted_while_the_main_container_is_not_checked(path):
+    found = report("check", write("a.yaml", custom(spec=lone("{{inputs.size}}")[path])), NODE)
+
+    assert (found["results"], len(found["notChecked"]), "errors" in found) == ([], 1, False)
+
+
+def test_listed_containers_add_to_the_main_one_and_can_still_be_rejected():
+    def verdicts(memory):
+        spec = {"resources": asking("8Gi"), "containers": [container("proxy", memory)]}
+        results = report("check", write("a.yaml", custom(spec=spec)), NODE)["results"]
+        return [(each["allowed"], "doubtful" in each) for each in results]
+
+    assert verdicts("8Gi") == [(True, True)]
+    assert verdicts("64Gi") == [(False, False), (True, True)]
+
+
+def test_bare_resources_may_use_any_node_and_need_no_limit():
+    cluster = write("cluster.yaml", node("128Gi", taints=["big=yes:NoSchedule"]))
+    demanding = write("policy.yaml", {"podfit.missing": "reject"})
+    file = write("a.yaml", custom(spec={"resources": asking("64Gi")}))
+
+    done = podfit("check", file, "--snapshot", cluster, "--policy", demanding, "--strict")
+
+    assert (done.exit_code, "1 admitted" in done.stdout) == (0, True)
+
+
+def test_a_pools_limits_and_a_pods_own_resources_are_no_containers():
+    pool = custom("NodePool", spec={"limits": {"memory": "1Ti"}})
+    whole = pod(resources=asking("8Gi"))["spec"]
+    things = pool, custom(spec={"resources": [pool], "template": {"spec": whole}})
+
+    results = report("check", write("a.yaml", *things), NODE)["results"]
+
+    assert [each["path"] for each in results] == ["spec.template.spec"]

@@ -130,6 +130,46 @@ def test_a_fault_gets_file_line_and_cause_after_the_other_files_are_reported(con
     assert "good.yaml\nadmitted  Pod default/web" in done.stdout
 
 
+@pytest.mark.parametrize("name", ["a tab", "a template block", "a // comment", "Latin-1"])
+def test_a_broken_manifest_in_a_folder_is_an_error(name):
+    write("in/bad.yaml", FAULTY[name][0])
+
+    assert [each["source"] for each in report("check", "in")["errors"]] == ["in/bad.yaml"]
+
+
+@pytest.mark.parametrize("content", ['{\n// strict\n"kind": "build"}', b"a: caf\xe9", "a: {{ b }}"])
+def test_a_file_that_is_no_manifest_is_passed_over_unless_it_is_named(content):
+    other, _ = write("in/other.json", content), write("in/web.yaml", CLEAN)
+
+    assert podfit("check", "in", NODE, "--strict").exit_code == 0
+    assert podfit("check", "in", other, NODE).exit_code == 2
+
+
+PLACEHOLDERS = {
+    **{
+        text: CLEAN.replace("4Gi", f"'{text}'")
+        for text in ("${MEMORY:=1Gi}", "$(MEMORY)", "2${UNIT}", "{{ size }}", "<size>", "__SIZE__")
+    },
+    "a number": CLEAN + "  activeDeadlineSeconds: $SECONDS",
+    "a mapping": CLEAN + "      resources: ${RESOURCES}",
+    "a quota": "kind: ResourceQuota\nmetadata: {}\nspec:\n  hard:\n    limits.memory: ${QUOTA}",
+}
+
+
+@pytest.mark.parametrize("content", PLACEHOLDERS.values(), ids=PLACEHOLDERS)
+def test_a_placeholder_is_not_checked_and_fails_only_a_strict_check(content):
+    files = write("a.yaml", content), write("b.yaml", CLEAN)
+
+    assert [each["source"] for each in report("check", *files, NODE)["notChecked"]] == ["a.yaml"]
+    assert [podfit("check", *files, NODE, *more).exit_code for more in ([], ["--strict"])] == [0, 1]
+
+
+def test_an_object_without_a_kind_is_not_checked():
+    (found,) = report("check", write("a.yaml", CLEAN.replace("kind: Pod", "kind:")))["notChecked"]
+
+    assert found["reason"] == "this object has no kind"
+
+
 def test_a_faulty_object_does_not_hide_the_others_in_its_file():
     found = report("check", write("a.yaml", pod(container("app", "1GB")), pod(name="next")), NODE)
 

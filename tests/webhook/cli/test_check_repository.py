@@ -45,7 +45,7 @@ def sources(found, key="results"):
 def test_what_must_be_built_first_is_listed_once_and_fails_only_a_strict_check():
     found = report("check", ".", NODE)
 
-    assert (sources(found), "errors" in found) == (["base/web.yaml"], False)
+    assert (sources(found), "errors" in found) == ([], False)
     assert {each["source"]: each["command"] for each in found["notChecked"]} == {
         "chart/Chart.yaml": "helm template chart | podfit check -",
         "my prod/kustomization.yml": "podfit check -k 'my prod'",
@@ -111,3 +111,58 @@ def test_sarif_takes_a_rendered_charts_file_from_its_source_line():
         "%3Cstdin%3E",
         "chart/Chart.yaml",
     ]
+
+
+@pytest.mark.parametrize("pattern", ["base/old", "base/old/", "*/old/*.yaml", "chart/../base/old"])
+def test_exclude_takes_an_absolute_path(pattern):
+    file = write("base/old/a.yaml", pod(container("app", "64Gi")))
+
+    for paths in (["base", file], [Path("base").absolute(), Path(file).absolute()]):
+        found = report("check", *paths, NODE, f"--exclude={Path.cwd()}/{pattern}")
+        assert [each["name"] for each in found["results"]] == ["web"]
+
+
+def test_a_base_is_judged_only_if_something_takes_it_as_it_stands():
+    write("middle/kustomization.yaml", {"resources": ["../base"]})
+    write("top/kustomization.yaml", {"resources": ["../middle"], "namespace": "shop"})
+    assert sources(report("check", ".", NODE)) == []
+
+    write("thin/kustomization.yaml", {"resources": ["../middle"]})
+    assert sources(report("check", ".", NODE)) == ["base/web.yaml"]
+
+
+UNUSED = {
+    "no containers": {"replicas": 3},
+    "no image": {"selector": {}, "template": {"spec": MORE}},
+    "no selector": {"template": WEB["spec"]["template"]},
+}
+
+
+@pytest.mark.parametrize("spec", UNUSED.values(), ids=UNUSED)
+def test_a_patch_that_is_switched_off_is_not_judged_but_a_whole_workload_beside_it_is(spec):
+    patch = write("base/patches/off.yaml", HEADER | {"spec": spec})
+    whole = write("base/job.yaml", workload("Job", pod()))
+
+    found = report("check", "base", NODE)
+
+    assert (sources(found), sources(found, "notChecked")) == ([whole, "base/web.yaml"], [patch])
+    assert "errors" not in found
+    assert "notChecked" not in report("check", "base", patch, NODE)
+
+
+def test_a_kustomization_beside_a_chart_keeps_its_patches():
+    write("chart/kustomization.yaml", {"patches": [{"path": "overlays/web.yaml"}]})
+    write("chart/overlays/web.yaml", WEB)
+
+    found = report("check", "chart", NODE)
+
+    assert sources(found) == []
+    assert sources(found, "notChecked") == ["chart/Chart.yaml", "chart/kustomization.yaml"]
+
+
+def test_a_helm_release_is_not_checked():
+    release = {"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease"}
+
+    found = report("check", write("a.yaml", release | {"spec": {"values": MORE}}), NODE)
+
+    assert (sources(found), sources(found, "notChecked")) == ([], ["a.yaml"])

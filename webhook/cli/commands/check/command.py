@@ -92,6 +92,7 @@ def command(
     # Parsing makes millions of objects and no cycles, so the garbage collector would find nothing.
     gc.disable()
     ctx.call_on_close(gc.enable)
+    ctx.call_on_close(gc.freeze)  # or it would still look through them all as the program ends
     manifests = Manifests(paths, built, exclude, keep_documents=output == "yaml")
     results = []
     if manifests.workloads:
@@ -142,7 +143,8 @@ async def _check(
             except InputError as error:
                 manifests.errors.append(error)
             advance()
-    return results
+    # By themselves, the helpers of a resource's main container must not make it look admitted.
+    return [each for each in results if each.findings or not each.workload.helper]
 
 
 def _apply(inventory: Inventory, kind: AnyKind, wire: Object, namespace: str) -> None:

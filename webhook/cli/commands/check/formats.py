@@ -38,11 +38,13 @@ def table_lines(results: Sequence[Result], manifests: Manifests, *, quiet: bool)
         yield ""
     if manifests.unchecked or (source if quiet else results):
         rejected = sum(not result.allowed for result in results)
+        doubtful = sum(result.doubtful for result in results)
         warnings = sum(not each.rejects for result in results for each in result.findings)
         unchecked = f"; {len(manifests.unchecked)} not checked" if manifests.unchecked else ""
         yield (
-            f"{count(len(results), 'workload')}: {len(results) - rejected} admitted, "
-            f"{rejected} rejected, {count(warnings, 'warning')}{unchecked}"
+            f"{count(len(results), 'workload')}: {len(results) - rejected - doubtful} admitted, "
+            + (f"{doubtful} doubtful, " if doubtful else "")
+            + f"{rejected} rejected, {count(warnings, 'warning')}{unchecked}"
         )
 
 
@@ -65,7 +67,7 @@ def as_yaml(results: Sequence[Result], manifests: Manifests) -> str:
     changes: dict[int, list[tuple[Path, Value]]] = {}
     for result in results:
         workload = result.workload
-        if workload.fragment:  # a value here would overrule the one that its operator has
+        if workload.fragment or workload.helper:  # a value would overrule its operator's own
             continue
         document, path = manifests.places[workload]
         for operation in value_patch(workload.template, result.defaulted, _for_any_node(result)):
@@ -99,6 +101,8 @@ def _result_lines(result: Result, manifests: Manifests, *, quiet: bool) -> Itera
     if origin := manifests.origin(source, workload.line):
         place += f", from {origin}"
     word = verdict(allowed=result.allowed, warned=bool(result.findings))
+    if result.doubtful:
+        word = paint("doubtful", "yellow", bold=True)
     yield f"{word}  {paint(result.title, bold=True)}  ({paint(place)})"
     yield from change_lines(workload.written, result.pod, indent=2)
     for line in _size_lines(result.by_size):
@@ -149,6 +153,7 @@ def _result_json(result: Result, manifests: Manifests) -> object:
         "written": container_json(workload.written),
         **_given(
             path=workload.custom and dotted(workload.spec_path),
+            doubtful=result.doubtful,
             generatedFrom=manifests.origin(workload.source, workload.line),
             moreNodeSizes=bool(result.by_size.limits) and not result.by_size.complete,
             notes=result.notes,

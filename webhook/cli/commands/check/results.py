@@ -28,6 +28,7 @@ class Result:
     defaulted: Pod  # as podfit is sent it
     pod: Pod
     findings: Sequence[Finding]
+    doubtful: bool  # it would be rejected, if podfit could be sure of its pod
     exemption: Exemption | None
     by_size: BySize
     notes: Sequence[str]  # good to know, but no problem
@@ -72,6 +73,8 @@ def judge(
     rejected = any(each.rejects for each in findings)
     if rejected:  # how a pod would have been sized is of no interest then
         findings = [each for each in findings if each.rule != "sizing"]
+    if workload.lone:  # its pod is a guess, and a guess rejects nothing
+        findings = [replace(each, rejects=False) for each in findings if each.rule != "required"]
 
     by_size = BySize({})
     notes: list[str] = []
@@ -90,6 +93,7 @@ def judge(
         defaulted=request.pod,
         pod=pod,
         findings=findings,
+        doubtful=rejected and workload.lone,
         exemption=decision.exemption,
         by_size=by_size,
         notes=notes,

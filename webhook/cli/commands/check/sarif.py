@@ -62,8 +62,8 @@ _RULES = {
     ),
     "unchecked": (
         "This was not checked",
-        "A kustomization, a Helm chart or a spec with placeholders can be judged only once it has "
-        "been built or rendered.",
+        "A kustomization, a patch, a Helm chart or a spec with placeholders can be judged only "
+        "once it has been built or rendered.",
         "Check what it generates, and leave its source out with `--exclude`.",
     ),
     "input": (
