@@ -10,6 +10,7 @@ from policies.judging.quotas import Quota
 from policies.modes import Mode, Policy
 from policies.nodes.index import NodeIndex
 from policies.nodes.pools import PoolIndex
+from policies.parsing import Share
 from policies.quantity import Quantity
 from policies.selectors import Toleration
 from policies.settings import Settings
@@ -33,7 +34,7 @@ class Namespace(Struct, frozen=True, gc=False):
     policy: Policy | None = None
     mode: Mode | None = None
     request: int | None = None
-    limit_max: int | None = None
+    limit_max: int | Share | None = None
     resource_override: bool | None = None  # OpenShift's ClusterResourceOverride is on for it
     ignored_labels: tuple[Finding, ...] = ()
     limit_ranges: Mapping[str, LimitRange] = {}

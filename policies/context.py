@@ -13,6 +13,7 @@ from policies.findings import Finding
 from policies.modes import Mode, Policy
 from policies.nodes.node import Node
 from policies.nodes.reserves import MemoryBreakdown, breakdown
+from policies.parsing import Share
 from policies.pod import Pod
 from policies.settings import Settings
 
@@ -44,7 +45,7 @@ class PodContext(Struct, frozen=True, gc=False):
     policy: Policy
     mode: Mode
     default_request: int
-    limit_max: int | None
+    limit_max: int | Share | None
     node_memory: int | None  # the size of a node that will be started for this pod
     ignored_overrides: tuple[Finding, ...]
 

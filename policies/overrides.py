@@ -50,8 +50,8 @@ def read_namespace(
     )
 
 
-def _read_limit_max(text: str) -> int:
-    return MAX if text.lower() == "none" else parsing.read_size(text)
+def _read_limit_max(text: str) -> int | parsing.Share:
+    return MAX if text.lower() == "none" else parsing.read_size_or_share(text)
 
 
 def read_pod_overrides(pod: Pod, settings: Settings) -> PodOverrides:

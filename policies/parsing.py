@@ -8,6 +8,8 @@ import re
 from fractions import Fraction
 from typing import TypeVar
 
+from msgspec import Struct
+
 from policies import quantity
 from policies.quantity import GIB, MIB, UNIT
 from policies.text import quote
@@ -18,6 +20,16 @@ _NUMBER_AND_UNIT = re.compile(
 )
 # Above this, a bare default request was far more likely meant as MiB than as GiB.
 _LARGEST_BARE_REQUEST = 64
+
+
+class Share(Struct, frozen=True):
+    """A part of a node's ceiling."""
+
+    percent: Fraction
+
+    def of(self, ceiling: int) -> int:
+        mebibytes = ceiling // MIB * self.percent.numerator // (100 * self.percent.denominator)
+        return max(1, mebibytes) * MIB
 
 
 def read_choice(text: str, choices: tuple[_Choice, ...]) -> _Choice:
@@ -58,6 +70,15 @@ def read_size(text: str) -> int:
     if size < MIB:
         raise ValueError(f"{quote(text)} is less than 1Mi; give a size with a unit, like 512Mi")
     return size
+
+
+def read_size_or_share(text: str) -> int | Share:
+    number, unit = _split(text, example="8Gi, or 50% (in a label, 50pct)")
+    if unit.lower() not in ("%", "pct", "percent"):
+        return read_size(text)
+    if not 0 < number <= 100:
+        raise ValueError(f"{quote(text)} is not a share above 0% and up to 100%")
+    return Share(number)
 
 
 def read_mebibytes(text: str) -> int:

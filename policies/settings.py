@@ -67,8 +67,9 @@ def _taint_key(text: str) -> str:
 
 _Amount = Annotated[int, _scalar(quantity.parse)]
 _Size = Annotated[int, _scalar(parsing.read_size)]
-_OptionalSize = Annotated[
-    int | None, _scalar(lambda text: None if _is_none(text) else parsing.read_size(text))
+_SizeOrShare = Annotated[
+    int | parsing.Share | None,
+    _scalar(lambda text: None if _is_none(text) else parsing.read_size_or_share(text)),
 ]
 _Mebibytes = Annotated[int, _scalar(parsing.read_mebibytes)]
 _Share = Annotated[Fraction, _scalar(parsing.read_reserve_ratio)]
@@ -133,7 +134,7 @@ class Settings(_Model):
     excess: Annotated[Excess, _one_of(Excess)] = Field("reject", alias="podfit.limit.excess")
     basis: Annotated[Basis, _one_of(Basis)] = Field("node", alias="podfit.limit.basis")
     limit_floor: _Size = Field(512 * MIB, alias="podfit.limit.floor")
-    limit_max: _OptionalSize = Field(None, alias="podfit.limit.max")
+    limit_max: _SizeOrShare = Field(None, alias="podfit.limit.max")
     limit_ratio: Annotated[
         Fraction | None, _scalar(lambda text: None if _is_none(text) else parsing.read_factor(text))
     ] = Field(None, alias="podfit.limit.ratio")

@@ -4,21 +4,66 @@ from policies.judging import wording
 from policies.judging.case import Case, Violation
 from policies.judging.uncertainty import no_bound, unknown_nodes
 from policies.nodes.placement import ruled_out
-from policies.nodes.pools import PoolNode
+from policies.nodes.pool_bounds import PoolNode
+from policies.pod import memory_demand
+from policies.quantity import show, spell
 from policies.text import count, listing, quote
 
 
 def fit(case: Case) -> Violation | None:
     pod, memory, cpu = case.pod, case.memory, case.cpu
-    if case.placement.fitting(memory) or (case.is_resize and not memory and not cpu):
+    if case.is_resize and not memory and not cpu:
         return None
-    if pool_node := case.context.cluster.pools.fitting(pod, memory, cpu):
-        return _beyond_all_seen(case, pool_node)
+    if case.placement.fitting(memory):
+        index = case.placement.index
+        if memory > index.daemon_memory.left_everywhere or cpu > index.daemon_cpu.left_everywhere:
+            return _crowded_out(case)
+        return None
+    pools = case.context.cluster.pools
+    if pool_node := pools.fitting(pod, memory, cpu):
+        if memory > pool_node.capacity:
+            pool_node = pools.largest(pod, cpu) or pool_node
+        return beyond_reckoning(case, pool_node) or _beyond_all_seen(case, pool_node)
     problems = _shortfalls(case)
     if not problems:
         return _no_eligible_node(case)
     remedy = "Lower the request." if pod.node_name else "Lower the request or select larger nodes."
     return Violation(f"{'; '.join(problems)}. {remedy}", _greediest(case), unknown_nodes(case))
+
+
+def _crowded_out(case: Case) -> Violation | None:
+    """Warn of a pod that fits a node, but none beside the DaemonSets that run there."""
+    pod, index, cpu = case.pod, case.placement.index, case.cpu
+    memory = min(case.memory, memory_demand(pod))  # DaemonSets book no head room
+    nodes = case.placement.schedulable(memory)
+    with_memory = index.daemon_memory.leaving(memory, nodes)
+    # A DaemonSet's own pod has been counted already.
+    if not nodes or index.daemon_cpu.leaving(cpu, with_memory) or pod.owner_kind == "DaemonSet":
+        return None
+    write = spell if with_memory else show
+    if with_memory:
+        room, asked = index.daemon_cpu.roomiest(with_memory), wording.cpus(cpu)
+        cpu += room.requested
+    else:
+        room, asked = index.daemon_memory.roomiest(nodes), f"{show(memory)} of memory"
+        memory += room.requested
+    if case.context.cluster.pools.fitting(pod, memory, cpu):
+        return None
+    message = (
+        f"pod requests {asked}, but DaemonSets leave at most {write(room.left)} on a node it can "
+        f"use: they request {write(room.requested)} of its {write(room.allocatable)}."
+    )
+    return Violation(message, _greediest(case), unknown_nodes(case) or "DaemonSets can change")
+
+
+def beyond_reckoning(case: Case, pool_node: PoolNode) -> Violation | None:
+    if case.memory <= pool_node.capacity or not pool_node.size.cause:
+        return None
+    message = (
+        f"pod requests {wording.memory_asked(case)}, but Karpenter reckons that "
+        f"{wording.largest_of_pool(pool_node)} has at most {show(pool_node.capacity)}."
+    )
+    return Violation(message, _greediest(case), "Karpenter may be set to take off less than 7.5%")
 
 
 def _beyond_all_seen(case: Case, pool_node: PoolNode) -> Violation | None:

@@ -19,18 +19,18 @@ def limit(case: Case) -> Violation | None:
     if policy == "NO_LIMIT":
         return None
     node = largest_ceiling(case.placement, case.context)
-    if not _over(case, node.ceilings[policy] if node else 0):
+    if not _over(case, node.allows(policy) if node else 0):
         return None
 
     case = _widened(case)
     bounds = []
     if node := largest_ceiling(case.placement, case.context):
         named = wording.largest_node(case, node, case.placement.eligible)
-        bounds.append((node.ceilings[policy], named))
+        bounds.append((node.allows(policy), named))
     uncertainty = unknown_nodes(case)
     pool_node = case.context.cluster.pools.largest(case.pod)
     if pool_node and pool_node.size.cause:
-        bounds.append((pool_node.memory.ceilings[policy], wording.largest_of_pool(pool_node)))
+        bounds.append((pool_node.memory.allows(policy), wording.largest_of_pool(pool_node)))
     elif pool_node:
         return _beyond_all_seen(case, no_bound(pool_node, "memory"))
     over = _over(case, max(bounds)[0]) if bounds else []
@@ -67,7 +67,7 @@ def _widened(case: Case) -> Case:
 
 def _beyond_all_seen(case: Case, uncertainty: str) -> Violation | None:
     index, policy = case.context.cluster.index, case.context.policy
-    seen = index.ceilings[policy].top(index.everything).ceilings[policy] if index.nodes else 0
+    seen = index.ceilings[policy].top(index.everything).allows(policy) if index.nodes else 0
     if over := _over(case, seen):
         message = f"{_limits(over)}, more than any known node allows under policy {policy}."
         return Violation(message, name_of(over[0]), uncertainty)

@@ -1,7 +1,7 @@
 """Why there may be a node for a pod that podfit does not know of."""
 
 from policies.judging.case import Case
-from policies.nodes.pools import PoolNode
+from policies.nodes.pool_bounds import PoolNode
 from policies.text import quote
 
 

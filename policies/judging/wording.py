@@ -2,7 +2,7 @@
 
 from policies.judging.case import Case
 from policies.nodes.nodeset import NodeSet
-from policies.nodes.pools import PoolNode
+from policies.nodes.pool_bounds import PoolNode
 from policies.nodes.reserves import MemoryBreakdown
 from policies.pod import HEAD_ROOM, Container, Holder, memory_demand
 from policies.quantity import UNIT, show, spell
@@ -33,11 +33,12 @@ def largest_of_pool(pool_node: PoolNode) -> str:
 
 
 def allocatable(node: MemoryBreakdown) -> str:
-    if node.allocatable < node.unreserved:
+    if node.allocatable != node.unreserved:
         return f"{show(node.allocatable)} allocatable, which is all that its kubelet offers"
     return (
-        f"{show(node.allocatable)} allocatable after reserving {show(node.kube)} kube, "
-        f"{show(node.system)} system and {show(node.extra)} extra"
+        f"{show(node.allocatable)} allocatable after reserving "
+        + (f"{show(node.huge_pages)} huge pages, " if node.huge_pages else "")
+        + f"{show(node.kube)} kube, {show(node.system)} system and {show(node.extra)} extra"
     )
 
 

@@ -10,9 +10,11 @@ from operator import attrgetter
 
 from policies.modes import Policy
 from policies.nodes.cpu import CpuIndex
+from policies.nodes.daemons import DaemonIndex
 from policies.nodes.labels import LabelIndex
 from policies.nodes.node import Memory, Node, hypothetical_node
 from policies.nodes.nodeset import Groups, Ladder, NodeSet, Ranking
+from policies.nodes.pool_bounds import InstanceTypes, note_instance_type
 from policies.nodes.reserves import MemoryBreakdown, breakdown
 from policies.nodes.taints import TaintIndex
 from policies.settings import Settings
@@ -36,11 +38,13 @@ class NodeIndex:
         self.resources: dict[str, Ladder] = {}
         self.sizes: Groups[int] = Groups()
         self.live_sizes: Counter[int] = Counter()
+        self.instance_types: InstanceTypes = {}
+        self.daemon_memory, self.daemon_cpu = DaemonIndex(), DaemonIndex()
         self.allocatable = Ranking(self.breakdowns, attrgetter("allocatable"))
         self.schedulable = Ranking(self.breakdowns, attrgetter("schedulable"))
         self.requestable = Ranking(self.breakdowns, attrgetter("requestable"))
         self.ceilings: dict[Policy, Ranking[MemoryBreakdown]] = {
-            "DEFAULT": self.allocatable,
+            "DEFAULT": Ranking(self.breakdowns, lambda each: each.ceilings["DEFAULT"]),
             "NODE": Ranking(self.breakdowns, lambda each: each.ceilings["NODE"]),
             "NODE_SWAP": Ranking(self.breakdowns, lambda each: each.ceilings["NODE_SWAP"]),
         }
@@ -50,6 +54,7 @@ class NodeIndex:
         self.virtual: NodeSet = 0
         self.machines: NodeSet = 0  # neither virtual nor Fargate: their size means something
         self.offering_head_room: NodeSet = 0
+        self.tiny: NodeSet = 0  # some policy's ceiling is 0 there
 
     def build(self, nodes: Iterable[Node], previous: "NodeIndex | None" = None) -> Iterator[None]:
         """Index the nodes, yielding after each small step so that a server can keep answering."""
@@ -80,12 +85,13 @@ class NodeIndex:
         yield from traits.finish(total)
         self.live, self.hypothetical = traits.get("live"), traits.get("hypothetical")
         self.virtual, self.machines = traits.get("virtual"), traits.get("machine")
-        self.offering_head_room = traits.get("head room")
+        self.offering_head_room, self.tiny = traits.get("head room"), traits.get("tiny")
         for part in (self.labels, self.taints, self.sizes, self.cpu):
             yield from part.finish(total)
         for ladder in self.resources.values():
             yield from ladder.finish(total)
-        for ranking in (self.schedulable, self.requestable, *self.ceilings.values()):
+        rankings = (self.allocatable, self.schedulable, self.requestable, *self.ceilings.values())
+        for ranking in rankings:
             yield from ranking.build()
 
     def _add(self, node: Node, memory: MemoryBreakdown, position: int, traits: Groups[str]) -> None:
@@ -99,6 +105,9 @@ class NodeIndex:
         traits.add(node.origin, position)
         if node.origin == "live":
             self.live_sizes[memory.size] += 1
+            note_instance_type(node, self.instance_types)
+        if not all(memory.ceilings.values()):
+            traits.add("tiny", position)
         if node.is_virtual:
             traits.add("virtual", position)
         elif node.is_machine:

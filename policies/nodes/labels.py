@@ -6,21 +6,10 @@ from collections.abc import Iterator
 
 from policies.nodes.node import Node
 from policies.nodes.nodeset import Groups, Ladder, NodeSet
+from policies.nodes.well_known import is_well_known
 from policies.selectors import Requirement, Term
 
 _LABEL_VALUE = re.compile(r"([A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?)?", re.ASCII)
-# The starts of the label keys that Kubernetes, Karpenter or a cloud puts on a node by itself.
-_WELL_KNOWN = (
-    "kubernetes.io/os",
-    "kubernetes.io/arch",
-    "beta.kubernetes.io/",
-    "node.kubernetes.io/",
-    "topology.",
-    "failure-domain.",
-    "karpenter.",
-    "eks.amazonaws.com/",
-    "kubernetes.azure.com/",
-)
 # Up to this many nodes with a number under one key are compared afresh, and need no ladder.
 _FEW_NUMBERS = 8
 
@@ -28,7 +17,7 @@ _FEW_NUMBERS = 8
 class LabelIndex:
     def __init__(self) -> None:
         self._everything: NodeSet = 0
-        self._shapes: NodeSet = 0
+        self.shapes: NodeSet = 0
         self._positions: dict[str, int] = {}
         self._keys: Groups[str] = Groups()
         self._pairs: Groups[tuple[str, str]] = Groups()
@@ -37,7 +26,7 @@ class LabelIndex:
 
     def add(self, node: Node, position: int) -> None:
         if node.origin == "shape":
-            self._shapes |= 1 << position
+            self.shapes |= 1 << position
         elif node.origin == "live" or node.name not in self._positions:
             self._positions[node.name] = position
         for pair in node.labels.items():
@@ -69,7 +58,7 @@ class LabelIndex:
 
     def selected(self, key: str, value: str) -> NodeSet:
         nodes = self._pairs.get((key, value))
-        return nodes | self._open(key) if self._shapes else nodes
+        return nodes | self._open(key) if self.shapes else nodes
 
     def matching(self, term: Term) -> NodeSet:
         """An empty term matches nothing, and so does one that the scheduler cannot parse."""
@@ -78,7 +67,7 @@ class LabelIndex:
             satisfying = self._satisfying(requirement)
             if satisfying is None:
                 return 0
-            nodes &= satisfying | self._open(requirement.key) if self._shapes else satisfying
+            nodes &= satisfying | self._open(requirement.key) if self.shapes else satisfying
         for field in term.match_fields:
             if field.key != "metadata.name" or len(field.values) != 1:
                 return 0
@@ -115,15 +104,7 @@ class LabelIndex:
 
     def _open(self, key: str) -> NodeSet:
         """The shapes whose nodes could have any value for this key."""
-        return self._shapes & ~self.labelled(key) if is_well_known(key) else 0
-
-
-def is_well_known(key: str) -> bool:
-    return key.startswith(_WELL_KNOWN)
-
-
-def is_topology(key: str) -> bool:
-    return key.startswith("topology.kubernetes.io/")
+        return self.shapes & ~self.labelled(key) if is_well_known(key) else 0
 
 
 def label_number(text: str) -> int | None:

@@ -12,14 +12,6 @@ from policies.settings import Shape
 # A "deleted" node is kept for a while. A "hypothetical" one suits every pod, and has only a size.
 Origin = Literal["live", "deleted", "shape", "hypothetical"]
 
-KARPENTER_LABEL = "karpenter.sh/nodepool"
-# Labels that autoscalers put on the nodes that they start: Karpenter before its NodePools, Cast AI,
-# and Spot Ocean. podfit cannot read how large their nodes may be.
-AUTOSCALER_LABELS = (
-    "karpenter.sh/provisioner-name",
-    "provisioner.cast.ai/managed-by",
-    "spotinst.io/node-lifecycle",
-)
 _VCLUSTER_LABEL = "vcluster.loft.sh/fake-node"
 
 
@@ -42,6 +34,7 @@ class Memory(Struct, frozen=True, gc=False):
     schedulable: int | None = None  # what the scheduler sees: more than that if overcommitted
     swap: int | None = None
     labelled: bool = False  # a label gives the size as sold; otherwise it is a rounded capacity
+    huge_pages: int = 0  # part of the size and the capacity, but not of what is allocatable
 
 
 class Node(Struct, frozen=True, gc=False):
@@ -72,10 +65,14 @@ class Node(Struct, frozen=True, gc=False):
         return not self.is_virtual and not self.is_fargate
 
 
+def huge_pages_in(resources: Mapping[str, int]) -> int:
+    return sum(amount for name, amount in resources.items() if name.startswith("hugepages-"))
+
+
 def shape_node(shape: Shape) -> Node:
     return Node(
         name=shape.name,
-        memory=Memory(round_up(shape.memory, GIB)),
+        memory=Memory(round_up(shape.memory, GIB), huge_pages=huge_pages_in(shape.resources)),
         cpu=shape.cpu,
         other_resources={"ephemeral-storage": MAX, **shape.resources},
         labels=shape.labels,

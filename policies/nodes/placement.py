@@ -1,5 +1,7 @@
 """Where a pod could ever go. What other pods use right now plays no part."""
 
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Literal
 
@@ -7,7 +9,7 @@ from msgspec import Struct
 
 from policies.nodes.index import NodeIndex
 from policies.nodes.nodeset import NodeSet, positions
-from policies.pod import Pod, pinned_cpu
+from policies.pod import Pod, memory_demand, pinned_cpu
 from policies.quantity import spell
 from policies.text import listing, quote
 
@@ -42,6 +44,22 @@ def place(pod: Pod, index: NodeIndex, node_memory: int | None) -> Placement:
         return Placement(index, eligible, eligible)
     pinned = pinned_cpu(pod) if index.cpu.overcommitted else 0
     return Placement(index, eligible, eligible & index.cpu.offering(pod.cpu, pinned))
+
+
+def count_daemons(daemons: Iterable[Pod], index: NodeIndex) -> Iterator[None]:
+    """Tell an index what DaemonSets request on each node, in small steps as it was built."""
+    # Most DaemonSets suit the same nodes, so they are added up before any node is visited.
+    memory: Counter[NodeSet] = Counter()
+    cpu: Counter[NodeSet] = Counter()
+    # On a node that is only declared, the extra reserve stands for them.
+    reported = ~(index.hypothetical | index.labels.shapes)
+    for pod in daemons:
+        if nodes := place(pod, index, None).schedulable(memory_demand(pod)) & reported:
+            memory[nodes] += memory_demand(pod)
+            cpu[nodes] += pod.cpu
+        yield
+    yield from index.daemon_memory.build([each.schedulable for each in index.breakdowns], memory)
+    yield from index.daemon_cpu.build([each.cpu for each in index.nodes], cpu)
 
 
 def _eligible(pod: Pod, index: NodeIndex, trail: list[_Step]) -> NodeSet:

@@ -1,83 +1,41 @@
-"""Karpenter's NodePools: which of them serve a pod, and how large a node they could start for it.
-
-Without a cloud's catalogue, a pool gives only an upper bound. That can justify a rejection, but
-never size a limit.
-"""
+"""Which of Karpenter's NodePools serve a pod, and which could start the largest node for it."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 
-from msgspec import Struct
-
-from policies.nodes.labels import is_well_known
-from policies.nodes.node import Memory, Taint
 from policies.nodes.nodeset import Groups, NodeSet, ladder_of, node_set, positions
-from policies.nodes.requirements import ABSENT, ANY, Allowed, by_key
-from policies.nodes.reserves import MemoryBreakdown, breakdown
+from policies.nodes.pool_bounds import (
+    SIZE_LABELS,
+    InstanceTypes,
+    Labels,
+    Pool,
+    PoolNode,
+    largest_node,
+)
+from policies.nodes.requirements import by_key
 from policies.nodes.taints import TaintIndex
+from policies.nodes.well_known import karpenter_may_set
 from policies.pod import Pod
-from policies.quantity import GIB, MAX, MIB, UNIT, round_up, spell
 from policies.selectors import Requirement, Term
 from policies.settings import Settings
 
-# Labels that give a node's size as it was sold, in MiB, and its number of CPUs.
-MEMORY_LABELS = (
-    "karpenter.k8s.aws/instance-memory",
-    "eks.amazonaws.com/instance-memory",
-    "karpenter.azure.com/sku-memory",
-)
-_CPU_LABELS = (
-    "karpenter.k8s.aws/instance-cpu",
-    "eks.amazonaws.com/instance-cpu",
-    "karpenter.azure.com/sku-cpu",
-)
-_SIZE_LABELS = (*MEMORY_LABELS, *_CPU_LABELS)
 # Comparing more keys and values than this with every pool would hold other pods up. Such a pod is
 # taken to suit any labels, which can only admit more.
 _MOST_ASKED = 200
-
-_Labels = Mapping[str, Allowed]
-
-
-class Pool(Struct, frozen=True):
-    name: str
-    labels: _Labels | None = None  # None where its spec is not known, so that it may serve any pod
-    taints: tuple[Taint, ...] = ()
-    memory_limit: int | None = None
-    cpu_limit: int | None = None
-
-    def allows(self, key: str) -> Allowed:
-        if self.labels is None:
-            return ANY
-        return self.labels.get(key) or (ANY if is_well_known(key) else ABSENT)
-
-
 _ANY_POOL = Pool("")
-
-
-class UpperBound(Struct, frozen=True, order=True):
-    amount: int = MAX
-    cause: str = ""  # empty if there is no bound
-
-
-class PoolNode(Struct, frozen=True):
-    """The largest node that one pool could start for one pod."""
-
-    pool: Pool
-    size: UpperBound
-    cpu: UpperBound
-    memory: MemoryBreakdown  # of a node of that size
 
 
 class PoolIndex:
     """Sets of pools narrow the search as sets of nodes do, so few are ever looked at one by one."""
 
-    def __init__(self, pools: Iterable[Pool], settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, pools: Iterable[Pool], settings: Settings, types: InstanceTypes) -> None:
+        self.settings, self.types = settings, types
+        self._largest_node = partial(largest_node, types=types, settings=settings)
         # Searches start from the end: with pools that have a bound, and of those with the largest.
         self.nodes = sorted(
-            (self._largest_node(pool, {}) for pool in pools),
+            (self._largest_node(pool, {}) for pool in pools if pool.grows),
             key=lambda each: (bool(each.size.cause), each.size.amount, each.pool.name),
         )
         pool_nodes = dict(enumerate(self.nodes))
@@ -114,7 +72,7 @@ class PoolIndex:
             # The pod's own selectors bound every pool alike.
             own = (
                 None
-                if wanted.keys().isdisjoint(_SIZE_LABELS)
+                if wanted.keys().isdisjoint(SIZE_LABELS)
                 else self._largest_node(_ANY_POOL, wanted)
             )
             if own and (own.size.amount < size or own.cpu.amount < cpu):
@@ -139,12 +97,12 @@ class PoolIndex:
         pool_nodes = self.serving(pod, size, cpu)
         return (each for each in pool_nodes if each.size.amount >= size and each.cpu.amount >= cpu)
 
-    def _candidates(self, wanted: _Labels) -> NodeSet:
+    def _candidates(self, wanted: Labels) -> NodeSet:
         pools = -1
         for key, allowed in wanted.items():
             if allowed.may_be_absent:
                 continue
-            suiting = -1 if is_well_known(key) else self._stating.get(key) | self._unknown
+            suiting = -1 if karpenter_may_set(key) else self._stating.get(key) | self._unknown
             if allowed.only is not None:
                 suiting &= ~self._listing.get(key)
                 for value in allowed.only:
@@ -152,30 +110,8 @@ class PoolIndex:
             pools &= suiting
         return pools
 
-    def _largest_node(self, pool: Pool, wanted: _Labels) -> PoolNode:
-        size = _bound(pool, wanted, MEMORY_LABELS, MIB, "memory", pool.memory_limit)
-        cpu = _bound(pool, wanted, _CPU_LABELS, UNIT, "cpu", pool.cpu_limit)
-        memory = breakdown(Memory(round_up(size.amount, GIB)), self.settings)
-        return PoolNode(pool, UpperBound(memory.size, size.cause), cpu, memory)
 
-
-def _bound(
-    pool: Pool, wanted: _Labels, keys: Iterable[str], unit: int, resource: str, limit: int | None
-) -> UpperBound:
-    bounds = [UpperBound()]
-    if limit is not None:
-        # `limits` counts a node's estimated capacity, which is less than its size as sold.
-        cause = f"its limits.{resource} of {spell(limit)}, plus 10%"
-        bounds.append(UpperBound(limit * 11 // 10, cause))
-    for key in keys:
-        own = pool.allows(key)
-        if (most := (own & wanted.get(key, ANY)).greatest()) is not None:
-            whose = "its" if most == own.greatest() else "the pod's"
-            bounds.append(UpperBound(max(0, most) * unit, f"{whose} requirement on {key}"))
-    return min(bounds)
-
-
-def _alternatives(pod: Pod) -> Iterator[_Labels]:
+def _alternatives(pod: Pod) -> Iterator[Labels]:
     """What the pod asks of a node's labels: its selector, with each affinity term in turn."""
     requirements = (each for term in pod.affinity or () for each in term.match_expressions)
     size = len(pod.node_selector) + len(pod.affinity or ())

@@ -52,17 +52,23 @@ class Allowed(Struct, frozen=True):
         if self.may_be_absent:
             return True
         if self.only is not None:
-            return bool(self._values())
+            return bool(self.listed())
         return self.most is None or (self.least or 0) <= self.most
 
     def greatest(self) -> int | None:
         """The greatest number allowed, if there is a bound."""
         if self.only is None:
             return self.most
-        numbers = [label_number(value) for value in self._values()]
-        return max((number for number in numbers if number is not None), default=None)
+        return max(self._numbers(), default=None)
 
-    def _values(self) -> list[str]:
+    def smallest(self) -> int:
+        return min(self._numbers(), default=self.least or 0)
+
+    def _numbers(self) -> list[int]:
+        return [number for number in map(label_number, self.listed()) if number is not None]
+
+    def listed(self) -> list[str]:
+        """The values allowed, if the requirements name them all."""
         values = (self.only or frozenset()) - self.excluded
         if self.least is None and self.most is None:
             return list(values)

@@ -19,24 +19,31 @@ class MemoryBreakdown(Struct, frozen=True, gc=False):
     schedulable: int  # the scheduler places pods up to here, knowing nothing of the reserves
     requestable: int  # default requests may take a pod this far, and leave space for DaemonSets
     ceilings: dict[Policy, int]  # NO_LIMIT has none
+    huge_pages: int = 0
 
     @property
     def unreserved(self) -> int:
         """Computed allocatable before the kubelet's own figure caps it."""
-        return max(0, self.size - self.kube - self.system - self.extra)
+        return max(0, self.size - self.huge_pages - self.kube - self.system - self.extra)
+
+    def allows(self, policy: Policy) -> int:
+        """The greatest limit that a pod's author may write, even where the ceiling is 0."""
+        return self.ceilings[policy] or self.allocatable
 
 
 def breakdown(memory: Memory, settings: Settings) -> MemoryBreakdown:
     size = memory.size
-    kube = _reserve(size, settings.kube_ratio, settings.kube_min, settings.kube_max)
-    system = _reserve(size, settings.system_ratio, settings.system_min, settings.system_max)
-    extra = _reserve(size, settings.extra_ratio, settings.extra_min, settings.extra_max)
+    usable = round_down(max(0, size - memory.huge_pages), MIB)
+    kube = _reserve(usable, settings.kube_ratio, settings.kube_min, settings.kube_max)
+    system = _reserve(usable, settings.system_ratio, settings.system_min, settings.system_max)
+    extra = _reserve(usable, settings.extra_ratio, settings.extra_min, settings.extra_max)
 
-    allocatable = max(0, size - kube - system - extra)
-    if memory.allocatable is not None:
-        allocatable = min(allocatable, round_down(memory.allocatable, MIB))
+    offered = usable if memory.allocatable is None else round_down(memory.allocatable, MIB)
+    ceiling = min(max(0, usable - kube - system - extra), offered)
+    # Pods do run on a node that the reserves fill whole, so there the kubelet's figure counts.
+    allocatable = ceiling or offered
     if memory.schedulable is None:
-        schedulable = requestable = allocatable
+        schedulable, requestable = allocatable, ceiling
     else:
         schedulable = memory.schedulable
         requestable = max(0, min(allocatable, schedulable - extra))
@@ -45,7 +52,7 @@ def breakdown(memory: Memory, settings: Settings) -> MemoryBreakdown:
     if swap is None:
         swap = size * settings.swap_ratio.numerator // settings.swap_ratio.denominator
     ceilings: dict[Policy, int] = {
-        "DEFAULT": allocatable,
+        "DEFAULT": ceiling,
         "NODE": max(0, size - GIB),
         # Cloud Pipeline rounds to the nearest GiB.
         "NODE_SWAP": max(0, round_down(size + swap + GIB // 2, GIB) - GIB),
@@ -59,6 +66,7 @@ def breakdown(memory: Memory, settings: Settings) -> MemoryBreakdown:
         schedulable=schedulable,
         requestable=requestable,
         ceilings=ceilings,
+        huge_pages=size - usable,
     )
 
 
@@ -75,7 +83,7 @@ def kubelet_reserve(node: Node) -> int | None:
     capacity, allocatable = node.memory.capacity, node.memory.allocatable
     if capacity is None or allocatable is None or not node.is_machine:
         return None
-    return max(0, capacity - allocatable)
+    return max(0, capacity - node.memory.huge_pages - allocatable)
 
 
 def reserves_too_little(node: Node, breakdown: MemoryBreakdown) -> bool:

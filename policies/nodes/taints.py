@@ -1,12 +1,12 @@
 """Which nodes a pod's tolerations open to it, counting only taints that last."""
 
-import fnmatch
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from policies.nodes.node import Taint
 from policies.nodes.nodeset import Groups, NodeSet
+from policies.nodes.well_known import any_of
 from policies.selectors import Toleration
 
 # Taints that come and go as a node starts, ails or drains, so that a pod could run there later.
@@ -35,8 +35,7 @@ class TaintIndex:
     """Layer n holds every node's nth taint, so the work is bounded by the taints of one node."""
 
     def __init__(self, more_temporary: Iterable[str]) -> None:
-        keys = (*TEMPORARY, *more_temporary)
-        self._temporary = re.compile("|".join(map(fnmatch.translate, keys)))
+        self._temporary = any_of(*TEMPORARY, *more_temporary)
         self.tainted: NodeSet = 0
         self._layers: list[Groups[_Pattern]] = []
         self._keys = {""}  # a toleration of any other key makes no difference

@@ -28,7 +28,7 @@ def first_draft(pod: Pod, context: PodContext) -> tuple[Draft, list[Finding]]:
     if not changed:
         return draft, []
     largest = largest_ceiling(place(pod, context.cluster.index, context.node_memory), context)
-    raised = [c for c in changed if largest and exceeds(c, largest.ceilings[context.policy])]
+    raised = [c for c in changed if largest and exceeds(c, largest.allows(context.policy))]
     return draft_of(pod, {each.name for each in raised}), [
         Finding(
             "sizing",
@@ -87,9 +87,7 @@ def _size_limits(
     if node:
         floor = context.settings.limit_floor
         if floor > node.ceilings[context.policy]:
-            floor = min(
-                floor, (largest_ceiling(placement, context) or node).ceilings[context.policy]
-            )
+            floor = min(floor, (largest_ceiling(placement, context) or node).allows(context.policy))
         fill_limits(draft, node, floor, context, may)
     elif "remove limits" in may:
         for each in draft.containers:

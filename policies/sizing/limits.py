@@ -5,6 +5,7 @@ from collections.abc import Collection
 from policies.context import PodContext
 from policies.nodes.placement import Placement
 from policies.nodes.reserves import MemoryBreakdown
+from policies.parsing import Share
 from policies.pod import Holder
 from policies.quantity import MIB, round_down
 from policies.sizing.draft import ContainerDraft, Derivation, Draft, MovedBy
@@ -15,7 +16,11 @@ def largest_ceiling(placement: Placement, context: PodContext) -> MemoryBreakdow
     """The eligible node that allows the greatest limit, if limits are bounded at all."""
     if context.policy == "NO_LIMIT" or not placement.eligible:
         return None
-    return placement.index.ceilings[context.policy].top(placement.eligible)
+    index, policy = placement.index, context.policy
+    node = index.ceilings[policy].top(placement.eligible)
+    if index.tiny and (tiny := placement.eligible & index.tiny):
+        return max(node, index.allocatable.top(tiny), key=lambda each: each.allows(policy))
+    return node
 
 
 def exceeds(holder: Holder, ceiling: int) -> bool:
@@ -43,6 +48,9 @@ def fill_limits(
 ) -> None:
     """Set each limit that is podfit's to set. Where it may add none, it only lowers its own."""
     available = node.ceilings[context.policy] - draft.written.overhead
+    most = context.limit_max
+    if isinstance(most, Share):
+        most = most.of(node.allows(context.policy))
     started = running = 0
     for each in draft.containers:
         if each.request and each.written.role != "init":
@@ -61,16 +69,22 @@ def fill_limits(
         if not each.written.limit and (adds or each.limit):
             left = round_down(available - beside, MIB)
             each.limit, moved_by = _adjusted(
-                left, each, floor, None if adds else each.limit, context
+                left, each, context, floor=floor, most=most, had=None if adds else each.limit
             )
             derivation = Derivation(node, beside, left, each.limit, moved_by)
             draft.derivations[each.written.name] = derivation
 
 
 def _adjusted(
-    limit: int, container: ContainerDraft, floor: int, had: int | None, context: PodContext
+    limit: int,
+    container: ContainerDraft,
+    context: PodContext,
+    *,
+    floor: int,
+    most: int | None,
+    had: int | None,
 ) -> tuple[int, MovedBy | None]:
-    ratio, most, request = context.settings.limit_ratio, context.limit_max, container.request or 0
+    ratio, request = context.settings.limit_ratio, container.request or 0
     moved_by: MovedBy | None = None
     if ratio and container.written.request:
         by_ratio = round_down(request * ratio.numerator // ratio.denominator, MIB)

@@ -29,13 +29,16 @@ def fill_requests(draft: Draft, default: int | None) -> None:
 def lower_requests_to_fit(draft: Draft, placement: Placement, pools: PoolIndex) -> list[Finding]:
     """Make podfit's requests 0, if they are what would keep the pod off every node."""
     written, demand = draft.written, draft.demand
-    if placement.with_cpu & placement.index.requestable.at_least(demand):
+    index, nodes = placement.index, placement.with_cpu
+    if index.daemon_memory.leaving(demand, nodes & index.requestable.at_least(demand)):
         return []
     pool_node = pools.largest(written, written.cpu)
     if pool_node and not placement.fitting(memory_demand(written)):
-        most = pool_node.memory.requestable  # the pod needs a new node whatever podfit does
-    elif placement.with_cpu:
-        most = placement.index.requestable.top(placement.with_cpu).requestable
+        # The pod needs a new node whatever podfit does.
+        most = min(pool_node.memory.requestable, pool_node.capacity)
+    elif nodes:
+        left = index.daemon_memory.roomiest(nodes).left
+        most = min(index.requestable.top(nodes).requestable, left)
     else:
         return []
     if demand <= max(most, memory_demand(written)):

@@ -1,15 +1,26 @@
 """Clusters that grow: what a NodePool could start, and pods that could run though no node shows it."""
 
 import random
+import time
 
 import pytest
 
-from policies.nodes.pools import MEMORY_LABELS
+from policies.nodes.well_known import MEMORY_LABELS
 from policies.quantity import GIB
-from tests.support.builders import affinity, config_map, container, node, node_pool, on_node, pod
+from tests.support.builders import (
+    affinity,
+    config_map,
+    container,
+    lease,
+    node,
+    node_pool,
+    on_node,
+    pod,
+)
 from tests.support.offline import Cluster, read, sample
 
 MEMORY, CPU = "karpenter.k8s.aws/instance-memory", "karpenter.k8s.aws/instance-cpu"
+TYPE = "node.kubernetes.io/instance-type"
 CAPACITY = "karpenter.sh/capacity-type"
 UP_TO_64 = [(MEMORY, "Lt", "65537")]
 FORTY_EIGHT = pod(container("app", "48Gi"))
@@ -81,6 +92,14 @@ TEAM = node_pool(
         (("karpenter.sh/nodepool", "In", "other"), False),
         (("topology.kubernetes.io/zone", "In", "a"), True),
         (("karpenter.k8s.aws/instance-family", "In", "r7g"), True),
+        (("nvidia.com/gpu.present", "In", "true"), True),
+        (("eks.amazonaws.com/compute-type", "In", "auto"), True),
+        (("eks.amazonaws.com/nodegroup", "In", "small"), False),
+        (("eks.amazonaws.com/nodegroup", "DoesNotExist"), True),
+        (("eks.amazonaws.com/capacityType", "In", "SPOT"), False),
+        (("kubernetes.azure.com/agentpool", "Exists"), False),
+        (("agentpool", "In", "system"), False),
+        (("cloud.google.com/gke-nodepool", "In", "a"), False),
         (("custom", "In", "x"), False),
         (("custom", "Exists"), False),
         (("custom", "NotIn", "x"), True),
@@ -203,6 +222,7 @@ def test_an_unbounded_pool_warns_only_of_a_pod_larger_than_any_node_seen():
     "sign",
     [
         config_map({}, "cluster-autoscaler-status", "openshift-machine-api"),
+        lease(),
         node("8Gi", labels={"provisioner.cast.ai/managed-by": "cast.ai"}),
         node("8Gi", labels={"spotinst.io/node-lifecycle": "od"}),
     ],
@@ -317,3 +337,106 @@ def test_a_pod_may_take_all_of_the_node_that_it_selects(key, value, largest, too
 
     assert refusal(largest) is None
     assert refusal(too_large)
+
+
+@pytest.mark.parametrize(
+    ("limits", "requirements"),
+    [
+        ({"cpu": "0"}, []),
+        ({"memory": 0}, []),
+        ({"cpu": "1m"}, []),
+        ({"memory": "1Mi"}, []),
+        ({"cpu": "0", "memory": "1Gi"}, []),
+        ({"cpu": "2"}, [(CPU, "Gt", "3")]),
+        ({"memory": "1Gi"}, [(MEMORY, "In", "8192", "65536")]),
+    ],
+)
+def test_limits_that_allow_no_node_are_a_pause_and_the_other_bounds_stay(limits, requirements):
+    cluster = Cluster(node("4Gi"), node_pool(requirements=UP_TO_64 + requirements, limits=limits))
+
+    outcome = cluster.admit(pod(container("app", "48Gi", cpu="12")))
+
+    assert (outcome.refusal, outcome.warnings) == (None, [])
+    assert "(64Gi, by its requirement" in cluster.admit(pod(container("app", "99Gi"))).refusal
+
+
+@pytest.mark.parametrize(
+    "pool",
+    [
+        node_pool(replicas=1),
+        node_pool(replicas=0),
+        node_pool()
+        | {"metadata": {"name": "default", "deletionTimestamp": "2030-01-01T00:00:00Z"}},
+    ],
+)
+def test_of_a_pool_that_starts_nothing_only_the_live_nodes_count(pool):
+    cluster = Cluster(node("8Gi", labels={"karpenter.sh/nodepool": "default"}), pool)
+
+    assert "(8Gi, 1 node)" in cluster.admit(FORTY_EIGHT).refusal
+
+
+def test_a_pool_that_states_a_node_groups_label_has_it():
+    label = {"eks.amazonaws.com/nodegroup": "small"}
+
+    assert bound([node_pool(requirements=UP_TO_64, labels=label)], nodeSelector=label) == 64
+
+
+def test_live_nodes_bound_a_pool_if_they_show_all_of_its_types():
+    nodes = [
+        node("16Gi", labels={TYPE: "small", "karpenter.sh/nodepool": "other"}),
+        node("32Gi", labels={TYPE: "medium", "karpenter.sh/nodepool": "default"}),
+        node("61Gi", labels={TYPE: "not-karpenters"}),
+    ]
+
+    def of(*types, limits=None, **spec):
+        return bound(
+            [*nodes, node_pool(requirements=[(TYPE, "In", *types)], limits=limits)], **spec
+        )
+
+    assert of("small", "medium") == 32
+    assert of("small", "unseen") is None
+    assert of("small", "unseen", nodeSelector={TYPE: "small"}) == 16
+    assert of("not-karpenters") == 68
+    assert of("medium", limits={"memory": "2Gi"}) == 32
+
+
+def test_above_what_karpenter_reckons_a_node_has_there_is_a_warning():
+    pool = node_pool(requirements=[(MEMORY, "In", "262144")])
+    larger = node_pool("larger", requirements=[(MEMORY, "In", "524288")])
+
+    def admit(request, *others):
+        return Cluster(pool, *others).admit(pod(container("app", request), container("log")))
+
+    assert admit("240Gi").refusal is None
+    assert "has at most 242483Mi. Admitted" in admit("240Gi").warning
+    assert admit("240Gi", larger).warnings == admit("240Gi", node("256Gi")).warnings == []
+    assert "Karpenter" not in admit("242483Mi").warning
+    assert admit("242483Mi").memory[1][0] == "0"
+
+
+@pytest.mark.parametrize(("minutes", "rejected"), [(59, False), (61, True)])
+def test_cluster_autoscalers_lease_counts_for_an_hour(minutes, rejected):
+    outcome = Cluster(node(), lease(time.time() - minutes * 60)).admit(FORTY_EIGHT)
+
+    assert bool(outcome.refusal) == rejected
+
+
+@pytest.mark.parametrize(
+    ("key", "matches"),
+    [
+        ("cloud.google.com/gke-spot", True),
+        ("iam.gke.io/gke-metadata-server-enabled", True),
+        ("eks.amazonaws.com/capacityType", True),
+        ("alpha.eksctl.io/nodegroup-name", True),
+        ("kubernetes.azure.com/scalesetpriority", True),
+        ("agentpool", True),
+        ("agentpool-of-ours", False),
+    ],
+)
+def test_a_shape_may_have_any_label_that_a_cloud_sets(key, matches):
+    shapes = {"podfit.node.shapes": "[{name: large, memory: 128Gi, cpu: 32}]"}
+    cluster = Cluster(node(labels={key: "a"}), settings=shapes)
+
+    outcome = cluster.admit(pod(container("app", "100Gi"), nodeSelector={key: "a"}))
+
+    assert (outcome.refusal is None) == matches

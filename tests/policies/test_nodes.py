@@ -5,7 +5,7 @@ import csv
 import pytest
 
 from policies.quantity import GIB, MIB, parse
-from tests.support.builders import NO_RESERVES, POLICY, node, pod
+from tests.support.builders import NO_RESERVES, POLICY, container, node, pod
 from tests.support.offline import Cluster
 from tests.support.programs import DATA
 
@@ -86,3 +86,34 @@ def test_each_policy_has_its_ceiling(policy, swap, limit):
     cluster = Cluster(machine, settings={POLICY: policy, "cluster.node.swap.ratio": "25%"})
 
     assert cluster.admit(pod()).memory == [(limit and "64Mi", limit)]
+
+
+@pytest.mark.parametrize("policy", ["DEFAULT", "NODE"])
+def test_where_the_reserves_leave_nothing_the_rules_go_by_the_kubelet(policy):
+    cluster = Cluster(node("950Mi"), settings={POLICY: policy})
+
+    def admit(*values):
+        return cluster.admit(pod(container("app", *values)))
+
+    assert (admit("950Mi").refusal, admit("950Mi").memory) == (None, [("950Mi", None)])
+    assert admit("32Mi", "950Mi").refusal is None
+    assert "950Mi allocatable, which is all that its kubelet offers" in admit("951Mi").refusal
+    assert "allows at most 950Mi" in admit("32Mi", "951Mi").refusal
+
+
+def test_a_filled_node_may_allow_more_than_a_larger_one():
+    cluster = Cluster(node("2Gi"), node("3Gi"), settings={"cluster.node.extra.mem.min.mib": "2048"})
+
+    assert cluster.admit(pod(container("app", "32Mi", "2Gi"))).refusal is None
+
+
+def test_huge_pages_come_off_the_size_before_the_reserves():
+    pages = {"hugepages-1Gi": "30Gi", "hugepages-2Mi": "2Gi"}
+    shapes = f"[{{name: a, memory: 64Gi, cpu: 1, resources: {pages}}}]"
+
+    for cluster in (
+        Cluster(node("64Gi", allocatable="32668Mi", resources=pages)),
+        Cluster(settings={"podfit.node.shapes": shapes}),
+        Cluster(node("32Gi")),
+    ):
+        assert cluster.admit(pod()).memory == [("64Mi", "29489Mi")]

@@ -2,6 +2,7 @@ from fractions import Fraction
 
 import pytest
 
+from policies.parsing import Share
 from policies.quantity import GIB, MIB, UNIT
 from policies.settings import KEYS, SettingsError
 from tests.support.builders import POLICY, REQUEST
@@ -31,6 +32,7 @@ def problems(data):
         ("cluster.node.swap.ratio", ["2", "200%"], 2),
         ("podfit.limit.max", ["", "none", "None"], None),
         ("podfit.limit.max", ["8Gi", "8589934592"], 8 * GIB),
+        ("podfit.limit.max", ["50%", "50 %", "50pct", "50Percent"], Share(50)),
         ("podfit.pod.overrides", ["node, no_limit", "NODE,NO_LIMIT,"], ("NODE", "NO_LIMIT")),
         ("podfit.node.passing.taints", ["", "none"], ()),
         (SHAPES, ["", "none", "[]", "# soon\n"], ()),
@@ -57,6 +59,9 @@ def test_values_are_read_as_people_type_them(key, spellings, value):
         (REQUEST, "256m", "is in thousandths of a byte; you probably mean Mi"),
         (REQUEST, "1GB", "has an unclear unit"),
         (REQUEST, "", "is not a number"),
+        ("podfit.limit.max", "0%", "is not a share above 0% and up to 100%"),
+        ("podfit.limit.max", "101%", "is not a share"),
+        ("podfit.limit.max", "half", "write it like 8Gi, or 50% (in a label, 50pct)"),
         ("podfit.limit.floor", "512", "is less than 1Mi; give a size with a unit"),
         ("podfit.pod.overrides", "NODE, ALL", 'item 2: "ALL" is not one of'),
         ("podfit.node.passing.taints", "a=b:NoSchedule", "is not a taint key"),

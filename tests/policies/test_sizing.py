@@ -9,6 +9,7 @@ from tests.support.builders import (
     REQUEST,
     container,
     limit_range,
+    namespace,
     node,
     node_pool,
     owned_by,
@@ -239,3 +240,16 @@ def test_overhead_counts_when_podfit_asks_whether_its_requests_keep_a_pod_off_ev
 
     assert Cluster(node("16Gi"), pool).mutate(needs_the_pool).memory[1][0] == "64Mi"
     assert Cluster(node("16Gi")).mutate(too_large_anyway).memory[0][0] == "64Mi"
+
+
+def test_the_greatest_limit_may_be_a_share_of_each_nodes_ceiling():
+    nodes, half = [node("16Gi", "small"), node("64Gi")], {"podfit.limit.max": "50%"}
+    cluster = Cluster(*nodes, settings=half)
+    labelled = Cluster(*nodes, namespace(**{"limit-max": "25pct"}), settings=half)
+
+    created = cluster.admit(pod(container("app", "8Gi"), container("log")))
+
+    assert created.memory == [("8Gi", "30105Mi"), ("64Mi", "30105Mi")]
+    assert cluster.bind(cluster.admit(pod()).pod, "small") == [("64Mi", "7372Mi")]
+    assert cluster.bind(created.pod, "small")[0] == ("8Gi", "8Gi")
+    assert labelled.admit(pod()).memory == [("64Mi", "15052Mi")]

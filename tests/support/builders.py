@@ -1,5 +1,7 @@
 """Kubernetes objects in a line each."""
 
+from datetime import UTC, datetime
+
 POLICY = "launch.container.memory.resource.policy"
 REQUEST = "launch.container.memory.resource.request"
 NO_RESERVES = {
@@ -119,7 +121,7 @@ def config_map(data, name="podfit-policy", namespace="podfit-system"):
     return _object("v1", "ConfigMap", name, namespace, data=data)
 
 
-def node_pool(name="default", *, requirements=(), labels=None, taints=(), limits=None):
+def node_pool(name="default", *, requirements=(), labels=None, taints=(), **more):
     """Each requirement is (key, operator, *values)."""
     spec = {
         "requirements": [{"key": k, "operator": op, "values": v} for k, op, *v in requirements],
@@ -127,8 +129,19 @@ def node_pool(name="default", *, requirements=(), labels=None, taints=(), limits
     }
     template = {"metadata": _given(labels=labels), "spec": spec}
     return _object(
-        "karpenter.sh/v1", "NodePool", name, None, spec=_given(template=template, limits=limits)
+        "karpenter.sh/v1", "NodePool", name, None, spec=_given(template=template, **more)
     )
+
+
+def lease(renewed=None, name="cluster-autoscaler", namespace="kube-system"):
+    """`renewed` is in seconds since 1970."""
+    time = renewed and datetime.fromtimestamp(renewed, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    return _object("coordination.k8s.io/v1", "Lease", name, namespace, spec=_given(renewTime=time))
+
+
+def daemon_set(request, name="agent", *, cpu=None, **spec):
+    env = [{"name": "TOKEN", "value": "private"}]
+    return workload("DaemonSet", pod(container(name, request, cpu=cpu, env=env), **spec), name)
 
 
 def hpa(name="web", kind="Deployment", *, resource="memory", type="Utilization", namespace=None):

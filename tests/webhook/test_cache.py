@@ -10,6 +10,8 @@ from tests.support.builders import (
     POLICY,
     config_map,
     container,
+    daemon_set,
+    lease,
     limit_range,
     namespace,
     node,
@@ -200,3 +202,42 @@ async def test_when_a_background_task_dies_liveness_fails_and_it_only_warns(api,
     )
     await clock.advance(5, step=1)
     assert not rejects(replica)
+
+
+async def test_a_lease_counts_until_an_hour_after_its_last_renewal(api, start, clock, capfd):
+    api.put(lease(clock.time_of_day() - 3000))
+    replica = await start()
+    index = replica.view.cluster.index
+    capfd.readouterr()
+
+    api.put(lease(clock.time_of_day() - 2000))
+
+    await clock.advance(5, step=1)
+    assert replica.view.cluster.index is index
+    assert capfd.readouterr().err == ""
+    await clock.advance(1500, step=60)
+    await clock.until(lambda: not replica.view.cluster.stale, 40)
+    assert "an autoscaler may add" in replica.admit(FORTY).warning
+    await clock.until(lambda: rejects(replica), 180)
+
+
+async def test_only_a_change_in_what_a_daemon_set_takes_rebuilds_the_index(api, start, clock):
+    replica = await start()
+    large = pod(container(request="14Gi"))
+
+    api.put(daemon_set("3Gi"))
+    await clock.until(lambda: "DaemonSets leave" in replica.admit(large).warning, 5)
+    index = replica.view.cluster.index
+    api.put(daemon_set("3Gi") | {"status": {"numberReady": 1}})
+    await clock.advance(5, step=1)
+    assert replica.view.cluster.index is index
+
+    api.delete(daemon_set("3Gi"))
+    await clock.until(lambda: not replica.admit(large).warnings, 5)
+
+
+async def test_without_the_right_to_leases_and_daemon_sets_it_still_rejects(api, start):
+    api.put(lease())
+    api.faults.update(leases=403, daemonsets=403)
+
+    assert rejects(await start())

@@ -3,28 +3,29 @@
 Watches, one-off lists and snapshots all fill an Inventory, so they cannot disagree.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import Any
 
 from msgspec.structs import replace
 
 from policies.cluster import Cluster
 from policies.nodes.index import NodeIndex, index_nodes
-from policies.nodes.node import (
-    AUTOSCALER_LABELS,
-    KARPENTER_LABEL,
-    Node,
-    hypothetical_node,
-    shape_node,
-)
+from policies.nodes.node import Node, hypothetical_node, shape_node
+from policies.nodes.placement import count_daemons
 from policies.nodes.pools import PoolIndex
+from policies.nodes.well_known import AUTOSCALER_LABELS, KARPENTER_LABEL
 from policies.settings import Settings
 from webhook.cache import namespaces
 from webhook.objects import kinds
 from webhook.objects.config_maps import PolicyObject
 from webhook.objects.kind import AnyKind, FactT, Kind, WireT
 from webhook.objects.meta import Key, key_of
+from webhook.runtime import clock
+
+# cluster-autoscaler counts for this long after its last sign, since it may only be restarting.
+AUTOSCALER_SECONDS = 60 * 60
 
 
 class Inventory:
@@ -32,6 +33,7 @@ class Inventory:
         self.own_namespace = own_namespace
         # An autoscaler may be there, though no object here shows it.
         self.autoscaler_suspected = False
+        self.taken_at: datetime | None = None  # of a snapshot, in which nothing grows older
         self._facts: dict[AnyKind, dict[Key, Any]] = defaultdict(dict)
         self._namespaces = namespaces.Namespaces()
         self._pools: PoolIndex | None = None
@@ -74,12 +76,18 @@ class Inventory:
 
     def index(self, settings: Settings, any_node_sizes: Iterable[int] = ()) -> NodeIndex:
         nodes = self.nodes(settings, map(hypothetical_node, any_node_sizes))
-        return index_nodes(nodes, settings, self.device_resources())
+        index = index_nodes(nodes, settings, self.device_resources())
+        deque(self.count_daemons(index), maxlen=0)
+        return index
+
+    def count_daemons(self, index: NodeIndex) -> Iterator[None]:
+        return count_daemons(list(self[kinds.DAEMON_SETS].values()), index)
 
     def cluster(self, settings: Settings, index: NodeIndex) -> Cluster:
-        if self._pools is None or self._pools.settings is not settings:
+        types = index.instance_types
+        if not self._pools or self._pools.settings is not settings or self._pools.types != types:
             pools = () if settings.autoscaler == "none" else self[kinds.NODE_POOLS].values()
-            self._pools = PoolIndex(pools, settings)
+            self._pools = PoolIndex(pools, settings, types)
         if settings.autoscaler == "detect":
             autoscaler = self._has_unreadable_autoscaler(index)
         else:
@@ -97,8 +105,10 @@ class Inventory:
 
     def _has_unreadable_autoscaler(self, index: NodeIndex) -> bool:
         labels = [*AUTOSCALER_LABELS, *([] if self[kinds.NODE_POOLS] else [KARPENTER_LABEL])]
+        now = self.taken_at.timestamp() if self.taken_at else clock.time_of_day()
         return (
             self.autoscaler_suspected
             or bool(self[kinds.AUTOSCALER_STATUS])
+            or any(now - at <= AUTOSCALER_SECONDS for at in self[kinds.AUTOSCALER_LEASE].values())
             or any(index.labels.labelled(key) & index.live for key in labels)
         )

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from policies.nodes.index import NodeIndex
 from policies.nodes.node import Node
-from webhook.cache.inventory import Inventory
+from webhook.cache.inventory import AUTOSCALER_SECONDS, Inventory
 from webhook.cache.reloading import PolicyEvents, PolicyReloader
 from webhook.cache.view import View
 from webhook.client.api import Api
@@ -24,8 +24,6 @@ from webhook.runtime import clock
 
 # So that replacing the only large node rejects nothing.
 DELETED_NODE_SECONDS = 15 * 60
-# cluster-autoscaler deletes its status ConfigMap at each restart.
-AUTOSCALER_SECONDS = 60 * 60
 # A healthy watch is confirmed every 20 s. After this long, a larger node may have joined unseen.
 STALE_SECONDS = 30
 # Less than a request takes, so that a rebuild barely shows in the latency.
@@ -70,7 +68,10 @@ class ClusterCache:
         if kind is kinds.NODES:
             self._remember(key, old, new)
         elif kind is kinds.AUTOSCALER_STATUS and new is None:
+            # cluster-autoscaler deletes its status ConfigMap at each restart.
             self._autoscaler_gone_at = clock.now()
+        elif kind is kinds.AUTOSCALER_LEASE and old and new:
+            return  # a mere renewal can wait for the view's next turn
         if kind in kinds.INDEXED:
             self._index_outdated.set()
         else:
@@ -97,6 +98,7 @@ class ClusterCache:
             busy = await _in_slices(
                 index.build(self._inventory.nodes(settings, deleted), self._index)
             )
+            busy += await _in_slices(self._inventory.count_daemons(index))
             self._settings, self._index = settings, index
             self._stale &= not current
             self._settings_unknown = not self._policy.ever_valid

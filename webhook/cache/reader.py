@@ -105,6 +105,7 @@ class ClusterReader:
         found = homes[0] if len(homes) == 1 else None
         inventory = Inventory(self.podfit_namespace or found or DEFAULT_NAMESPACE)
         inventory.autoscaler_suspected = any(each.autoscaler_unknown for each in notes)
+        inventory.taken_at = notes[0].taken_at if notes else None
         self.version = min((each.version for each in notes), default=RESIZES_SINCE)
         return inventory
 
@@ -120,10 +121,12 @@ class ClusterReader:
         except ApiError as error:
             if not kind.optional:
                 raise
-            if error.status != 404 and kind in kinds.AUTOSCALER_SIGNS:
+            if error.status == 404 or (error.status == 403 and kind in kinds.REFINEMENTS):
+                return
+            if kind in kinds.AUTOSCALER_SIGNS:
                 self.inventory.autoscaler_suspected = True
                 note(f"assuming an autoscaler, since {error}")
-            elif error.status != 404 and kind in kinds.DECISIVE:
+            elif kind in kinds.DECISIVE:
                 note(f"going on without {kind.plural}, since {error}")
 
     async def load(self, *wanted: AnyKind) -> None:

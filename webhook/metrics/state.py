@@ -15,6 +15,7 @@ from policies.quantity import UNIT, spell
 from webhook.cache.view import View
 from webhook.client.watch import Watch
 from webhook.metrics.families import counters, gauges
+from webhook.objects.kinds import REFINEMENTS
 from webhook.runtime import clock, logs
 from webhook.version import __version__
 
@@ -90,7 +91,12 @@ class State(Collector):
             "podfit_watch_last_confirmed_timestamp_seconds",
             "When the cached copy of a resource was last known to be current; 0 if never.",
             ["resource"],
-            [([watch.kind.resource], _timestamp(watch.confirmed)) for watch in self._watches],
+            [
+                ([watch.kind.resource], _timestamp(watch.confirmed))
+                for watch in self._watches
+                # A right that was withheld on purpose must not raise the alert for a stale cache.
+                if watch.confirmed is not None or watch.kind not in REFINEMENTS
+            ],
         )
         yield counters(
             "podfit_watch_errors_total",

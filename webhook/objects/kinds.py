@@ -2,9 +2,11 @@
 
 from webhook.objects.config_maps import POLICY_NAME, PolicyObject
 from webhook.objects.custom_node_resources import NodeResourceObject, read_managers
+from webhook.objects.daemon_sets import DaemonSetObject, read_daemon_set
 from webhook.objects.device_classes import DeviceClassObject, read_device_class
 from webhook.objects.hpas import HpaObject, read_hpa
 from webhook.objects.kind import AnyKind, Kind, WireT
+from webhook.objects.leases import LeaseObject, read_renewal
 from webhook.objects.limit_ranges import LimitRangeObject, read_limit_range
 from webhook.objects.meta import Object
 from webhook.objects.namespaces import NamespaceObject, read_namespace
@@ -44,6 +46,15 @@ NODE_POOLS = Kind("karpenter.sh/v1", "NodePool", NodePoolObject, read_node_pool,
 AUTOSCALER_STATUS = Kind(
     "v1", "ConfigMap", Object, lambda _: True, name="cluster-autoscaler-status", optional=True
 )
+AUTOSCALER_LEASE = Kind(
+    "coordination.k8s.io/v1",
+    "Lease",
+    LeaseObject,
+    read_renewal,
+    name="cluster-autoscaler",
+    optional=True,
+)
+DAEMON_SETS = Kind("apps/v1", "DaemonSet", DaemonSetObject, read_daemon_set, optional=True)
 NODE_RESOURCES = Kind(
     _KATALYST, "CustomNodeResource", NodeResourceObject, read_managers, optional=True
 )
@@ -62,10 +73,12 @@ MUTATING, VALIDATING = CONFIGURATIONS = [
 ]
 
 AUTOSCALER_SIGNS: tuple[AnyKind, ...] = (NODE_POOLS, AUTOSCALER_STATUS)
+# The right to read these may be withheld, and podfit then goes on as if there were none.
+REFINEMENTS: tuple[AnyKind, ...] = (AUTOSCALER_LEASE, DAEMON_SETS)
 # What a manifest can bring along to change the decision for the pods beside it.
 IN_MANIFESTS: tuple[AnyKind, ...] = (NAMESPACES, LIMIT_RANGES, QUOTAS, HPAS, RUNTIME_CLASSES)
 # What the node index is built from.
-INDEXED: tuple[AnyKind, ...] = (POLICY, NODES, NODE_RESOURCES, DEVICE_CLASSES)
+INDEXED: tuple[AnyKind, ...] = (POLICY, NODES, NODE_RESOURCES, DEVICE_CLASSES, DAEMON_SETS)
 # All that a decision needs.
-DECISIVE: tuple[AnyKind, ...] = (*INDEXED, *IN_MANIFESTS, *AUTOSCALER_SIGNS)
+DECISIVE: tuple[AnyKind, ...] = (*INDEXED, *IN_MANIFESTS, *AUTOSCALER_SIGNS, AUTOSCALER_LEASE)
 EVERY: tuple[AnyKind, ...] = (*DECISIVE, PODS, NODE_USAGE, POD_USAGE)

@@ -2,11 +2,12 @@
 
 from msgspec import field
 
-from policies.nodes.node import KARPENTER_LABEL, Taint
-from policies.nodes.pools import Pool
+from policies.nodes.node import Taint
+from policies.nodes.pool_bounds import Pool
 from policies.nodes.requirements import by_key
+from policies.nodes.well_known import KARPENTER_LABEL
 from policies.selectors import Requirement
-from webhook.objects.meta import Object, Quantities, Wire, amounts
+from webhook.objects.meta import Metadata, Object, Quantities, Wire, amounts
 
 
 class TemplateMetadata(Wire):
@@ -26,9 +27,15 @@ class Template(Wire):
 class NodePoolSpec(Wire):
     template: Template = field(default_factory=Template)
     limits: Quantities | None = None
+    replicas: int | None = None  # a static pool keeps this many nodes, whatever is Pending
+
+
+class NodePoolMetadata(Metadata):
+    deletion_timestamp: str | None = None
 
 
 class NodePoolObject(Object):
+    metadata: NodePoolMetadata
     spec: NodePoolSpec | None = None  # the snapshots of podfit 0.1.0 left it out
 
 
@@ -39,11 +46,10 @@ def read_node_pool(pool: NodePoolObject) -> Pool:
     template, limits = pool.spec.template, pool.spec.limits or {}
     labels = {**(template.metadata.labels or {}), KARPENTER_LABEL: name}
     requirements = [Requirement(key, "In", (value,)) for key, value in labels.items()]
-    most = amounts({key: limits[key] for key in ("memory", "cpu") if key in limits})
     return Pool(
         name,
         by_key(requirements + (template.spec.requirements or [])),
         tuple(template.spec.taints or ()),
-        most.get("memory"),
-        most.get("cpu"),
+        amounts({key: limits[key] for key in ("memory", "cpu") if key in limits}),
+        grows=pool.spec.replicas is None and not pool.metadata.deletion_timestamp,
     )

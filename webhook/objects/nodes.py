@@ -8,9 +8,9 @@ from functools import lru_cache
 
 from msgspec import field
 
-from policies.nodes.node import Memory, Node, Taint
+from policies.nodes.node import Memory, Node, Taint, huge_pages_in
 from policies.nodes.overcommit import Overcommit, read_ratio
-from policies.nodes.pools import MEMORY_LABELS
+from policies.nodes.well_known import MEMORY_LABELS
 from policies.pod import HEAD_ROOM
 from policies.quantity import AMOUNTS, GIB, MIB, UNIT, Quantity, QuantityError, round_up
 from webhook.objects.meta import Metadata, Object, Quantities, Wire, amounts, read_version
@@ -94,6 +94,7 @@ def read_node(node: NodeObject) -> Node | None:
         schedulable=schedulable,
         swap=AMOUNTS[swap.capacity] if swap and swap.capacity is not None else None,
         labelled=sold_as is not None,
+        huge_pages=huge_pages_in(resources),
     )
     return Node(
         name=node.metadata.name,

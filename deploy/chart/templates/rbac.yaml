@@ -34,6 +34,13 @@ rules:
     resources: [configmaps]
     resourceNames: [cluster-autoscaler-status]
     verbs: [list, watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [cluster-autoscaler]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list, watch]
   {{- if include "podfit.binds" . }}
   - apiGroups: [""]
     resources: [pods/resize]

@@ -186,3 +186,15 @@ def test_printed_shapes_decide_as_the_nodes_did():
 
     assert declared == live
     assert shapes.count("- name:") == 2
+
+
+def test_it_prints_kubelet_settings_only_for_nodes_that_reserve_too_little():
+    managed = node("16Gi", allocatable="12000Mi")
+    lax = node("64Gi", allocatable="32668Mi", resources={"hugepages-1Gi": "32Gi"})
+
+    def printed(*nodes):
+        return podfit("nodes", *snapshot(*nodes), "-o", "kubelet").stdout
+
+    assert printed(managed) == "# No kubelet reserves too little, so there is nothing to set.\n"
+    assert "# for nodes of 64Gi with 32Gi of huge pages\n" in printed(managed, lax)
+    assert yaml.safe_load(printed(managed, lax))["kubeReserved"] == {"memory": "820Mi"}

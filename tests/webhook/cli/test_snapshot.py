@@ -4,7 +4,17 @@ import json
 
 import pytest
 
-from tests.support.builders import config_map, container, node, pod, quota, taint, workload
+from tests.support.builders import (
+    config_map,
+    container,
+    daemon_set,
+    lease,
+    node,
+    pod,
+    quota,
+    taint,
+    workload,
+)
 from tests.support.command import podfit, report, write
 from tests.support.stored import hpa, killed, pool, resized, running, sized, using
 
@@ -77,3 +87,19 @@ def test_a_null_is_an_absent_key_and_a_mistyped_kind_is_an_error(as_json):
 
     assert "1 pod: 0 above" in audit(node(), running("a", schedulerName=None)).stdout
     assert 'no kind "node"; write Node' in audit(node() | {"kind": "node"}).stderr
+
+
+@pytest.mark.parametrize("output", ["json", "yaml"])
+def test_daemon_sets_survive_without_env_and_a_lease_grows_no_older(output):
+    taken_at = {"takenAt": "2001-09-09T01:50:00Z"}
+    note = {"apiVersion": "podfit.io/v1", "kind": "Snapshot", "metadata": {}, **taken_at}
+    cluster = write("cluster.yaml", node("4Gi"), daemon_set("2Gi"), lease(10**9), note)
+    pods = write("a.yaml", pod(container("app", "3Gi")), pod(container("app", "9Gi"), name="b"))
+
+    taken = podfit("snapshot", "--snapshot", cluster, "-o", output).stdout
+
+    crowded, large = report("check", pods, "--snapshot", write("taken", taken))["results"]
+    assert "private" not in taken
+    assert "TOKEN" not in taken
+    assert "they request 2Gi of its 4Gi" in crowded["findings"][0]["message"]
+    assert "an autoscaler may add" in large["findings"][0]["message"]

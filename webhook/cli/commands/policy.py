@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from policies.parsing import Share
 from policies.quantity import spell
 from policies.settings import KEYS, Exempt, Settings, Shape
 from webhook.cache.reader import ClusterReader, given_policy
@@ -87,6 +88,8 @@ def _text(value: object) -> str:
             return spell(value)
         case Fraction():
             return f"{float(value * 100):.12g}%" if value < 1 else f"{float(value):.12g}"
+        case Share():
+            return f"{float(value.percent):.12g}%"
         case Shape():
             return f"{value.name} ({spell(value.memory)}, {spell(value.cpu)} CPU)"
         case Exempt():

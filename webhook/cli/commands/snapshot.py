@@ -109,7 +109,7 @@ async def _objects(
                 note(f"going on without the running pods, since {error}")
         own = Note(
             Metadata("podfit"),
-            taken_at=datetime.now(UTC).isoformat(timespec="seconds"),
+            taken_at=reader.inventory.taken_at or datetime.now(UTC).replace(microsecond=0),
             podfit_namespace=home,
             autoscaler_unknown=reader.inventory.autoscaler_suspected,
             cannot_resize=reader.version < RESIZES_SINCE,

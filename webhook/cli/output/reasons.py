@@ -8,13 +8,14 @@ from msgspec.structs import replace
 from policies.context import Exemption, PodContext
 from policies.judging import wording
 from policies.judging.case import Case, case_of
+from policies.judging.fit import beyond_reckoning, fit
 from policies.judging.uncertainty import no_bound
 from policies.modes import Policy
 from policies.nodes.free_capacity import FreeCapacity
 from policies.nodes.index import NodeIndex
 from policies.nodes.nodeset import NodeSet, positions
 from policies.nodes.placement import ruled_out
-from policies.nodes.pools import PoolNode
+from policies.nodes.pool_bounds import PoolNode
 from policies.nodes.reserves import MemoryBreakdown
 from policies.pod import Pod
 from policies.quantity import show, spell
@@ -47,7 +48,9 @@ def about_pending(pod: Pod, context: PodContext, free: FreeCapacity | None) -> I
         yield "it has a scheduling gate, so the scheduler leaves it alone until that is removed"
     yield from about_nodes(case)
     yield from about_pools(case)
-    if free and (full := free.finding(pod, case.placement)):
+    if case.placement.fitting(case.memory) and (crowded := fit(case)):
+        yield crowded.message
+    elif free and (full := free.finding(pod, case.placement)):
         yield full.message
     elif case.placement.eligible:
         yield (
@@ -101,6 +104,8 @@ def _about_pool(pool_node: PoolNode, case: Case) -> str:
     if not pool_node.size.cause:
         return f"may fit: {no_bound(pool_node, 'memory')}"
     fits = pool_node.memory.allocatable >= case.memory
+    if fits and (violation := beyond_reckoning(case, pool_node)):
+        return violation.message
     return (
         f"{'fits' if fits else 'too little computed allocatable'}: "
         f"{wording.largest_of_pool(pool_node)} has {show(pool_node.memory.allocatable)}"
@@ -119,10 +124,13 @@ def arithmetic(limit: Derivation, pod: Pod, policy: Policy) -> str:
 
 
 def reserves(node: MemoryBreakdown) -> str:
+    huge_pages = f" - {show(node.huge_pages)} huge pages" if node.huge_pages else ""
     line = (
-        f"{show(node.size)} - {show(node.kube)} kube - {show(node.system)} system"
+        f"{show(node.size)}{huge_pages} - {show(node.kube)} kube - {show(node.system)} system"
         f" - {show(node.extra)} extra = {show(node.unreserved)}"
     )
+    if not node.unreserved:
+        return f"{line}, so all {show(node.allocatable)} that the kubelet offers counts"
     capped = node.allocatable < node.unreserved
     return f"{line}, capped by the kubelet at {show(node.allocatable)}" if capped else line
 
@@ -148,7 +156,7 @@ def about_decision(case: Case, derivations: Mapping[str, Derivation]) -> Iterato
     yield from about_nodes(case)
     yield from about_pools(case)
     if largest := largest_ceiling(case.placement, context):
-        ceiling = largest.ceilings[context.policy]
+        ceiling = largest.allows(context.policy)
         more = " of a known node" if context.cluster.pools.largest(case.pod) else ""
         yield f"a written limit may reach {show(ceiling)}, the largest ceiling{more}"
     for name, derivation in derivations.items():

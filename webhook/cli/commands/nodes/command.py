@@ -25,8 +25,8 @@ from webhook.runtime.console import note, progress
 def command(names: tuple[str, ...], output: str, each: bool, **where: Any) -> None:
     """Show where each node's memory goes, beside real use.
 
-    `-o kubelet` prints the kubelet configuration that matches the reserves, and `-o shapes` prints
-    the live nodes as podfit.node.shapes.
+    `-o kubelet` prints the configuration for each kubelet that reserves too little, and `-o shapes`
+    prints the live nodes as podfit.node.shapes.
 
     \b
     Examples:

@@ -8,8 +8,9 @@ import msgspec
 import yaml
 
 from policies.nodes.index import NodeIndex
-from policies.nodes.labels import is_topology
 from policies.nodes.node import Node
+from policies.nodes.reserves import MemoryBreakdown, reserves_too_little
+from policies.nodes.well_known import TYPE_LABEL, is_topology
 from policies.quantity import spell
 from policies.settings import SHAPES_KEY
 from webhook.cli.commands.nodes.groups import Group
@@ -20,15 +21,30 @@ _NOT_DECLARED = ("pods", "ephemeral-storage")
 
 
 def kubelet_configurations(groups: Sequence[Group]) -> str:
+    """For the kubelets that reserve too little, and for sizes of which no kubelet has reported."""
+    live_sizes = {group.breakdown.size for group in groups if group.nodes[0].origin == "live"}
+    wanting = {
+        _kind_of_node(group.breakdown): group.breakdown
+        for group in groups
+        if group.breakdown.size not in live_sizes
+        or any(reserves_too_little(node, group.breakdown) for node in group.nodes)
+    }
+    if not wanting:
+        return "# No kubelet reserves too little, so there is nothing to set.\n"
     return "".join(
         "---\n"
-        f"# for nodes of {spell(size)}\n"
+        f"# for nodes of {kind}\n"
         "apiVersion: kubelet.config.k8s.io/v1beta1\n"
         "kind: KubeletConfiguration\n"
         f'kubeReserved:\n  memory: "{spell(breakdown.kube)}"\n'
         f'systemReserved:\n  memory: "{spell(breakdown.system)}"\n'
-        for size, breakdown in {group.breakdown.size: group.breakdown for group in groups}.items()
+        for kind, breakdown in wanting.items()
     )
+
+
+def _kind_of_node(breakdown: MemoryBreakdown) -> str:
+    size, huge_pages = spell(breakdown.size), breakdown.huge_pages
+    return f"{size} with {spell(huge_pages)} of huge pages" if huge_pages else size
 
 
 def shapes_setting(groups: Sequence[Group], index: NodeIndex) -> str:
@@ -41,7 +57,7 @@ def shapes_setting(groups: Sequence[Group], index: NodeIndex) -> str:
     for nodes in alike.values():
         hardware = _hardware(nodes[0], index)
         for labels in _label_sets(nodes):
-            kind = labels.get("node.kubernetes.io/instance-type", "shape")
+            kind = labels.get(TYPE_LABEL, "shape")
             shape = {"name": f"{kind}-{len(shapes) + 1}", **hardware, "labels": labels}
             shapes.append({key: value for key, value in shape.items() if value})
     return f"{SHAPES_KEY}: |\n" + textwrap.indent(yaml.safe_dump(shapes, sort_keys=False), "  ")

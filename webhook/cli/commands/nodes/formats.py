@@ -55,7 +55,9 @@ def _breakdown_rows(group: Group, policy: Policy) -> Iterator[str]:
     yield _row(_SIZE_ROWS[_size_source(group)], size, size)
     if memory.capacity is not None:
         yield _row("capacity", memory.capacity, size)
-    end = size
+    end = size - breakdown.huge_pages
+    if breakdown.huge_pages:
+        yield _row("- huge pages", breakdown.huge_pages, size, "magenta", start=end)
     for name, reserve in (
         ("kube", breakdown.kube),
         ("system", breakdown.system),
@@ -113,6 +115,7 @@ def _group_json(group: Group, policy: Policy) -> object:
     sizes = {
         "size": breakdown.size,
         "capacity": memory.capacity,
+        "hugePages": breakdown.huge_pages,
         "kubeReserve": breakdown.kube,
         "systemReserve": breakdown.system,
         "extraReserve": breakdown.extra,

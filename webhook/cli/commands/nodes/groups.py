@@ -37,16 +37,15 @@ def group_nodes(
     index = cluster.index
     if unknown := set(names) - {node.name for node in index.nodes}:
         raise UserError(f"there is no node {quote(min(unknown))}")
-    members: dict[tuple[int, str, str], list[tuple[Node, MemoryBreakdown]]] = defaultdict(list)
+    members: dict[tuple[int, str, str, int], list[tuple[Node, MemoryBreakdown]]] = defaultdict(list)
     for node, breakdown in zip(index.nodes, index.breakdowns, strict=True):
         if not names or node.name in names:
             alone = each or node.origin != "live"
-            members[breakdown.size, node.origin, node.name if alone else ""].append(
-                (node, breakdown)
-            )
+            key = breakdown.size, node.origin, node.name if alone else "", breakdown.huge_pages
+            members[key].append((node, breakdown))
 
     groups = []
-    for (_, origin, _), alike in sorted(members.items()):
+    for (_, origin, _, _), alike in sorted(members.items()):
         alike.sort(key=lambda pair: (pair[1].allocatable, pair[1].schedulable, pair[0].name))
         nodes = [node for node, _ in alike]
         live = nodes if origin == "live" else []
@@ -75,7 +74,7 @@ def _flags(alike: list[tuple[Node, MemoryBreakdown]], policy: Policy) -> list[st
                 f"{show(breakdown.kube + breakdown.system)} that the policy assumes for kube and "
                 "system. `podfit nodes -o kubelet` prints matching values."
             )
-        real = node.memory.capacity or breakdown.size
+        real = (node.memory.capacity or breakdown.size) - breakdown.huge_pages
         if breakdown.ceilings.get(policy, 0) > real:
             overdrawn[node.name] = (
                 f"the ceiling of {show(breakdown.ceilings[policy])} is above the real memory of "

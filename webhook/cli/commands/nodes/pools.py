@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from policies.nodes.pools import PoolNode
+from policies.nodes.pool_bounds import PoolNode
 from policies.quantity import UNIT, show, spell
 from webhook.cli.output.containers import in_bytes
 from webhook.cli.output.terminal import paint, paragraph
