@@ -117,3 +117,9 @@ def test_huge_pages_come_off_the_size_before_the_reserves():
         Cluster(node("32Gi")),
     ):
         assert cluster.admit(pod()).memory == [("64Mi", "29489Mi")]
+
+
+def test_huge_pages_that_a_node_still_offers_as_memory_stay_in_its_size():
+    machine = node("2Gi", resources={"hugepages-2Mi": "4Mi"})
+
+    assert breakdown(machine, **NO_RESERVES).allocatable == 2 * GIB

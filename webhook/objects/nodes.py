@@ -94,7 +94,8 @@ def read_node(node: NodeObject) -> Node | None:
         schedulable=schedulable,
         swap=AMOUNTS[swap.capacity] if swap and swap.capacity is not None else None,
         labelled=sold_as is not None,
-        huge_pages=huge_pages_in(resources),
+        # A kubelet takes them off allocatable. If a node has not, the scheduler goes by its word.
+        huge_pages=min(huge_pages_in(resources), max(0, capacity - allocatable)),
     )
     return Node(
         name=node.metadata.name,
