@@ -1,6 +1,7 @@
 """The little that the controller keeps of each node and each pod."""
 
 import sys
+import zlib
 from collections.abc import Sequence
 
 import msgspec
@@ -40,7 +41,7 @@ class WatchedPod(Struct, frozen=True, gc=False):
     encoded: bytes = b""  # empty if its limits are of no interest
 
     def pod(self) -> Pod:
-        return _decode(self.encoded)
+        return _decode(zlib.decompress(self.encoded))
 
 
 def nodes(head_room_selector: Sequence[Requirement]) -> Kind[NodeObject, WatchedNode]:
@@ -77,9 +78,9 @@ def _read_pod(wire: StoredPod) -> WatchedPod | None:
         affinity=None,
         tolerations=(),
     )
-    return WatchedPod(
-        sys.intern(pod.node_name), pod.head_room, wire.status.scheduled_at, _encode(slim)
-    )
+    # These bytes are most of the controller's memory, and compressing halves them.
+    encoded = zlib.compress(_encode(slim))
+    return WatchedPod(sys.intern(pod.node_name), pod.head_room, wire.status.scheduled_at, encoded)
 
 
 def _read_booking(wire: StoredPod) -> WatchedPod | None:
