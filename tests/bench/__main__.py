@@ -5,7 +5,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.bench import binding, commands, creating, head_room, peers, watching
+from tests.bench import binding, commands, controller, creating, kyverno, overload, peers, watching
 from tests.bench.servers import Servers
 from tests.support import pki
 
@@ -14,11 +14,16 @@ PARTS = {
     "scale": peers.against_cluster_size,
     "pools": peers.against_pools,
     "bind": binding.with_the_real_scheduler,
+    "bind-parts": overload.cost_of_the_parts,
+    "overload": overload.share_resized,
     "quotas": watching.with_changing_quotas,
     "churn": watching.under_churn,
     "memory": watching.start_up_and_memory,
     "create": creating.through_the_api_server,
-    "head-room": head_room.time_and_memory,
+    "controller": controller.start_events_and_scrapes,
+    "head-room": controller.head_room,
+    "fix": commands.fix,
+    "kyverno": kyverno.side_by_side,
     "check": commands.check,
     "audit": commands.audit_and_nodes,
 }

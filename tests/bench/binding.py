@@ -4,10 +4,10 @@ import json
 import random
 import signal
 import time
-from statistics import median
+from statistics import mean, median
 
-from tests.bench.inputs import TYPICAL, pod_spec
-from tests.bench.measuring import cpu_seconds, table
+from tests.bench.inputs import TYPICAL, pod_spec, reviews
+from tests.bench.measuring import cpu_seconds, microseconds_a_request, table, write_lines
 from tests.support.builders import namespace, node, pod
 from tests.support.control_plane import ControlPlane
 from tests.support.programs import eventually, free_port, stop
@@ -24,22 +24,29 @@ _SIDES = {
 
 
 def with_the_real_scheduler(servers, folder):
-    rows = []
+    rows, idle = [], servers.podfit(10)
+    file = write_lines(folder / "bodies", reviews(**TYPICAL))
+
+    def a_mutate_call():
+        return microseconds_a_request(idle.process, idle.url + "/mutate", file, seconds=1)
+
     for number, (name, side) in enumerate(_SIDES.items()):
         (folder / str(number)).mkdir()
         with ControlPlane(folder / str(number)) as plane:
             plane.start_controllers()
-            rows.append((name, *_measure(servers, plane, *side)))
+            rows.append((name, *_measure(servers, plane, a_mutate_call, *side)))
     header = (
         "pods bound a second",
         "created to bound, ms",
         "podfit, µs a pod",
         "API server, µs a pod",
+        "podfit, in /mutate calls",
+        "failed",
     )
     table(("bindings", *header), *rows)
 
 
-def _measure(servers, plane, flags, more_nodes, outcome):
+def _measure(servers, plane, a_mutate_call, flags, more_nodes, outcome):
     rng = random.Random(0)
 
     def new_pod():
@@ -75,7 +82,7 @@ def _measure(servers, plane, flags, more_nodes, outcome):
     # The scheduler is paused while the pods are created, so that only their binding is counted.
     scheduler, api_server = plane._processes["kube-scheduler"], plane._processes["kube-apiserver"]
     measured, total = (replica.process, api_server), BURST * BURSTS
-    seconds, used = 0, [0, 0]
+    seconds, used, yardsticks = 0, [0, 0], []
     for _ in range(BURSTS):
         scheduler.send_signal(signal.SIGSTOP)
         for _ in range(BURST):
@@ -87,14 +94,17 @@ def _measure(servers, plane, flags, more_nodes, outcome):
         seconds += time.perf_counter() - began
         for at, process in enumerate(measured):
             used[at] += cpu_seconds(process) - before[at]
+        yardsticks.append(a_mutate_call())
 
-    counted = {
-        each: replica.metric("podfit_bindings_total", outcome=each) for each in (outcome, "failed")
-    }
-    assert not outcome or counted[outcome] == total + ONE_BY_ONE, counted
+    wanted, failed = (
+        replica.metric("podfit_bindings_total", outcome=each) for each in (outcome, "failed")
+    )
+    assert not outcome or wanted + failed == total + ONE_BY_ONE
     stop(replica.process)
     return (
         f"{total / seconds:.0f}",
         f"{median(waits) * 1000:.1f}",
         *(f"{each / total * 1e6:.0f}" for each in used),
+        f"{used[0] / total * 1e6 / mean(yardsticks):.1f}",
+        f"{failed:.0f}",
     )

@@ -10,7 +10,6 @@ from statistics import median
 
 import yaml
 
-from tests.bench import kyverno
 from tests.bench.inputs import TYPICAL, pod_spec
 from tests.bench.measuring import table
 from tests.support.builders import node, pod, workload
@@ -69,7 +68,6 @@ def check(_, folder):
         ("PyYAML's C loader alone, on the same file", f"{parsing:.1f}"),
     )
     table(("`check`", "size", "CPU seconds", "peak MiB"), *_growth(folder))
-    kyverno.side_by_side(folder)
 
 
 def _growth(folder):
@@ -104,6 +102,20 @@ def _growth(folder):
 class _Unaliased(yaml.CSafeDumper):
     def ignore_aliases(self, data):
         return True
+
+
+def fix(servers, _):
+    """No pod has a limit yet, so the plan holds them all."""
+    rows = []
+    for pods, flags in ((1500, ["--apply"]), (15_000, []), (150_000, [])):
+        api, kubeconfig = servers.replay(pods, nodes=pods // 30, stage="unsized")
+        began = time.perf_counter()
+        cost = measured("fix", f"--kubeconfig={kubeconfig}", *flags)
+        seconds, calls = time.perf_counter() - began, api.calls()
+        assert calls["POST pods"] == pods // 30
+        assert calls["PATCH resize"] == pods * len(flags)
+        rows.append((f"`{' '.join(['fix', *flags])}`", f"{pods:,}", f"{seconds:.0f}", *cost))
+    table(("command", "pods", "seconds", "CPU seconds", "peak MiB"), *rows)
 
 
 def audit_and_nodes(servers, folder):

@@ -4,7 +4,7 @@ import copy
 import json
 import random
 
-from tests.support.builders import affinity, container, node, owned_by, pod
+from tests.support.builders import affinity, container, node
 from tests.support.programs import DATA
 
 POOLS = 10
@@ -17,7 +17,7 @@ _SMALL_POD = json.loads((DATA / "reviews/small-pod.json").read_text())
 def realistic_node(number, *, unlike=False):
     """An `unlike` node shares its size, and four of its labels, with no other."""
     rng = random.Random(number)
-    name, pool = _node_name(number), number % POOLS
+    name, pool = node_name(number), number % POOLS
     size = _SIZES[pool] + 256 * number * unlike
     labels = {
         "kubernetes.io/hostname": name,
@@ -60,8 +60,8 @@ def realistic_node(number, *, unlike=False):
     )
 
 
-def pod_spec(rng, containers, variables, fresh=""):
-    pool = f"pool-{rng.randrange(POOLS)}"
+def pod_spec(rng, containers, variables, fresh="", pool=None):
+    pool = pool or f"pool-{rng.randrange(POOLS)}"
     spec = copy.deepcopy(_SMALL_POD["request"]["object"]["spec"])
     (template,) = spec["containers"]
     spec["containers"] = []
@@ -92,7 +92,7 @@ def reviews(containers, variables, fresh=""):
         sent = review["request"]["object"]
         sent["metadata"]["name"] = f"pod-{number}"
         sent["spec"] = pod_spec(rng, containers, variables, fresh)
-        sent["metadata"]["managedFields"][0]["fieldsV1"]["f:spec"]["f:containers"] = _fields(
+        sent["metadata"]["managedFields"][0]["fieldsV1"]["f:spec"]["f:containers"] = managed_fields(
             [
                 {k: v for k, v in each.items() if k != "volumeMounts"}
                 for each in sent["spec"]["containers"]
@@ -101,26 +101,14 @@ def reviews(containers, variables, fresh=""):
         yield review
 
 
-def running_pods(count, nodes):
-    """30 pods a workload, and 300 a namespace."""
-    rng = random.Random(0)
-    for number in range(count):
-        metadata = {
-            "namespace": f"team-{number // 300}",
-            **owned_by("StatefulSet", f"app-{number // 30}"),
-        }
-        spec = pod_spec(rng, **TYPICAL) | {"nodeName": _node_name(number % nodes)}
-        yield pod(name=f"pod-{number}", metadata=metadata) | {"spec": spec}
-
-
-def _node_name(number):
+def node_name(number):
     return f"ip-10-{number // 250}-{number % 250}-7.internal"
 
 
-def _fields(value):
-    """As in managedFields."""
+def managed_fields(value):
     if isinstance(value, dict):
-        return {".": {}, **{f"f:{key}": _fields(inner) for key, inner in value.items()}}
+        return {".": {}, **{f"f:{key}": managed_fields(inner) for key, inner in value.items()}}
     if isinstance(value, list):
-        return {f'k:{{"name":"{each["name"]}"}}': _fields(each) for each in value}
+        named = (each for each in value if "name" in each)
+        return {f'k:{{"name":"{each["name"]}"}}': managed_fields(each) for each in named}
     return {}

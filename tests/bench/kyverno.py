@@ -23,7 +23,7 @@ ROUNDS = 5
 _ENVIRONMENT = {"KUBECONFIG": os.devnull}
 
 
-def side_by_side(folder):
+def side_by_side(_, folder):
     rng, file = random.Random(0), folder / "pods.yaml"
     sides = {
         "podfit": [*PODFIT, "check", file, "--node-memory=16Gi"],

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 from pathlib import Path
 
 from tests.support.programs import run
@@ -13,8 +14,8 @@ PINNED = ("taskset", "-c", str(SERVER_CORE))
 
 
 def cpu_seconds(process):
-    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    """By the process's own CPU clock, as clock_getcpuclockid(3) names it. /proc has only ticks."""
+    return time.clock_gettime(~process.pid << 3 | 2)
 
 
 def resident_mebibytes(process, field="VmRSS"):
@@ -27,9 +28,10 @@ def write_lines(path, things):
     return path
 
 
-def wrk(url, bodies, seconds, connections=16, pause_ms=0):
+def wrk(url, bodies, seconds, connections=16, pause_ms=0, keep_alive=True):
     """The number of requests, their p99 and their slowest, in milliseconds."""
     options = [f"-d{seconds}s", f"-c{connections}", "-t1", "-s", HERE / "load.lua"]
+    options += [] if keep_alive else ["-H", "Connection: close"]
     done = run(
         "wrk",
         *(*options, url, "--", bodies),
@@ -42,9 +44,9 @@ def wrk(url, bodies, seconds, connections=16, pause_ms=0):
     return requests, p99 / 1000, slowest / 1000
 
 
-def microseconds_a_request(process, url, bodies, seconds=2):
+def microseconds_a_request(process, url, bodies, seconds=2, **options):
     before = cpu_seconds(process)
-    requests, *_ = wrk(url, bodies, seconds)
+    requests, *_ = wrk(url, bodies, seconds, **options)
     return (cpu_seconds(process) - before) / requests * 1e6
 
 

@@ -3,6 +3,7 @@
 import base64
 import json
 import sys
+from collections import Counter
 from dataclasses import dataclass
 
 import jsonpatch
@@ -27,6 +28,14 @@ class Server:
         patch = json.loads(base64.b64decode(self.ask("/mutate", review).get("patch", "W10=")))
         pod = jsonpatch.apply_patch(review["request"]["object"], patch)
         return {**review, "request": {**review["request"], "object": pod}}
+
+
+class Replay(Server):
+    def order(self, what):
+        return self.session.post(f"{self.url}/orders/{what}").json()
+
+    def calls(self):
+        return Counter(self.order("calls"))
 
 
 class Servers:
@@ -68,29 +77,29 @@ class Servers:
             [sys.executable, HERE / "floor.py", port, self._certificate, self._key], port
         )
 
-    def replay(self, pods=0, **sizes):
+    def replay(self, pods=0, **options):
         """On the load's core. Also returns a kubeconfig for it."""
         port = free_port()
-        url, kubeconfig = f"http://127.0.0.1:{port}", self._folder / f"{port}.kubeconfig"
-        clusters = [{"name": "replay", "cluster": {"server": url}}]
+        url, kubeconfig = f"https://127.0.0.1:{port}", self._folder / f"{port}.kubeconfig"
+        cluster = {"server": url, "certificate-authority": str(self.ca)}
+        clusters = [{"name": "replay", "cluster": cluster}]
         contexts = [{"name": "replay", "context": {"cluster": "replay"}}]
         kubeconfig.write_text(
             json.dumps({"clusters": clusters, "contexts": contexts, "current-context": "replay"})
         )
-        command = [
-            "taskset",
-            "-c",
-            LOAD_CORE,
-            sys.executable,
-            "-m",
-            "tests.bench.replay",
-            port,
-            json.dumps({"pods": pods, **sizes}),
-        ]
+        command = ["taskset", "-c", LOAD_CORE, sys.executable, "-m", "tests.bench.replay"]
+        arguments = [port, self._certificate, self._key, json.dumps({"pods": pods, **options})]
+        process = start([*command, *arguments], self._folder / f"{port}.log")
+        self._stack.callback(stop, process)
+        eventually(lambda: self._session.get(f"{url}/version").ok, 120)
+        return Replay(process, url, self._session), kubeconfig
+
+    def controller(self, *arguments):
+        port = free_port()
+        command = [*PINNED, *PODFIT, *arguments, f"--metrics-port={port}"]
         process = start(command, self._folder / f"{port}.log")
         self._stack.callback(stop, process)
-        eventually(lambda: self._session.get(f"{url}/api/v1/namespaces?limit=1").ok, 120)
-        return Server(process, url, self._session), kubeconfig
+        return Server(process, f"http://127.0.0.1:{port}", self._session)
 
     def _start(self, command, port, prefix=""):
         process = start([*PINNED, *command], self._folder / f"{port}.log")

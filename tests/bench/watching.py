@@ -47,11 +47,6 @@ def start_up_and_memory(servers, folder):
         )
 
 
-def _churn(api, plural):
-    """Start or stop the changes, and return how many there have been."""
-    return api.session.post(f"{api.url}/churn/{plural}").json()
-
-
 def under_churn(servers, folder):
     file = write_lines(folder / "bodies", reviews(**TYPICAL))
     rows = []
@@ -60,9 +55,9 @@ def under_churn(servers, folder):
         replica = servers.replica(f"--kubeconfig={kubeconfig}", "--no-register")
         url, idle = replica.url + "/mutate", resident_mebibytes(replica.process)
         quiet = paced_p99(url, file, 6)
-        first = _churn(api, "nodes")
+        first = api.order("churn/nodes")
         _, busy, slowest = wrk(url, file, 25, connections=4, pause_ms=8)
-        assert _churn(api, "nodes") - first > 25 * 400
+        assert api.order("churn/nodes") - first > 25 * 400
         peak = resident_mebibytes(replica.process, "VmHWM")
         name = f"{nodes:,}, {'all unlike' if unlike else 'in 10 pools'}"
         rows.append(
@@ -81,7 +76,7 @@ def with_changing_quotas(servers, folder):
     for namespaces in (10, 10_000):
         api, kubeconfig = servers.replay(nodes=200, namespaces=namespaces)
         replica = servers.replica(f"--kubeconfig={kubeconfig}", "--no-register")
-        _churn(api, "resourcequotas")
+        api.order("churn/resourcequotas")
         before = cpu_seconds(replica.process)
         p99 = paced_p99(replica.url + "/mutate", file, 15)
         share = (cpu_seconds(replica.process) - before) / 15
