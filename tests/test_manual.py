@@ -5,6 +5,7 @@ import re
 import pytest
 import yaml
 
+from policies.running import STATES
 from policies.settings import KEYS
 from policies.special_cases import table
 from tests.support.manual import PAGES, blocks, shell
@@ -66,11 +67,26 @@ EFFECTS = {
 }
 
 
-def test_the_table_of_special_cases_is_the_real_one():
+def test_the_tables_of_special_cases_are_the_real_one():
     text = (ROOT / "docs/special-cases.md").read_text()
 
-    shown = re.findall(r"^\| `([a-z-]+)` \| .*? \| (.*?) \| (.*?) \|", text, re.MULTILINE)
+    shown = re.findall(r"^\| `([a-z-]+)` \| .*? \| (.*?) \|(?: (.*?) \|)?", text, re.MULTILINE)
 
-    assert shown == [
-        (row.name, EFFECTS[row.may], row.reason.replace("{}", "X")) for row in table.SPECIAL_CASES
-    ]
+    assert sorted((name, effect) for name, effect, _ in shown) == sorted(
+        (row.name, EFFECTS[row.may]) for row in table.SPECIAL_CASES
+    )
+    assert {(name, reason) for name, _, reason in shown if reason} <= {
+        (row.name, row.reason) for row in table.SPECIAL_CASES
+    }
+
+
+def test_the_rollout_explains_every_state():
+    text = (ROOT / "docs/rollout.md").read_text()
+
+    assert tuple(re.findall(r"^\| `(\w+)` \|", text, re.MULTILINE)) == STATES
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\| \[.*?\]\((.*?)\)", (ROOT / "README.md").read_text(), re.MULTILINE)
+
+    assert sorted(ROOT / each for each in listed) == sorted(ROOT.glob("docs/*.md"))

@@ -145,6 +145,6 @@ def test_each_alert_has_a_case_that_fires_it():
 
 def test_the_manual_explains_every_alert():
     alerts = re.findall(r"alert: (\w+)", (CHART / "files/alerts.yaml").read_text())
-    page = (ROOT / "docs/troubleshooting.md").read_text()
+    page = (ROOT / "docs/operations.md").read_text()
 
     assert set(re.findall(r"`(Podfit\w+)`", page)) == set(alerts)
