@@ -55,7 +55,14 @@ class PodContext(Struct, frozen=True, gc=False):
     @property
     def ceiling(self) -> int | None:
         """The greatest limit on the pod's own node, if there is one."""
-        return self.machine.ceilings.get(self.policy) if self.machine else None
+        if self.machine is None or self.policy == "NO_LIMIT":
+            return None
+        return self.machine.allows(self.policy)
+
+    @property
+    def on_a_tiny_node(self) -> bool:
+        """The reserves leave nothing of the pod's node, so podfit writes no limit there."""
+        return self.machine is not None and self.machine.ceilings.get(self.policy) == 0
 
 
 def context_of(request: Request, cluster: Cluster, node: Node | None = None) -> PodContext:

@@ -14,6 +14,7 @@ from policies.context import Exemption, PodContext, Request, context_of
 from policies.findings import Finding
 from policies.judging.case import Case, case_of, case_of_resize
 from policies.judging.rules import RULES
+from policies.judging.units import mistaken_units
 from policies.judging.verdicts import Verdict, excused, pod_verdict, template_verdict
 from policies.nodes.node import Node
 from policies.pod import HEAD_ROOM, Pod, flaw
@@ -151,6 +152,7 @@ def _judge(
             findings.append(finding)
             rejects = finding.rejects
         observe(name, rejects)
+    findings += mistaken_units(case.pod)
     index = case.context.cluster.index
     if case.pod.head_room and not (index.offering_head_room | index.hypothetical):
         findings.append(_NO_HEAD_ROOM)

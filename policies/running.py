@@ -58,11 +58,8 @@ def assess(pod: Pod, context: PodContext) -> list[Assessment]:
     permissions, written = permissions_for(pod, context), draft_of(pod).written
     running = [each for each in pod.containers if each.role != "init"]
     own = {each.name for each in written.containers if each.role != "init" and not each.limit}
-    mendable = (
-        _mendable(pod, own, context, permissions)
-        if own and context.ceiling and not context.exemption
-        else {}
-    )
+    sizes = context.ceiling and not context.on_a_tiny_node and not context.exemption
+    mendable = _mendable(pod, own, context, permissions) if own and sizes else {}
     return [
         mendable.get(each.name) or _as_it_stays(each, pod, each.name in own, context, permissions)
         for each in running

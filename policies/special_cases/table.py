@@ -215,7 +215,7 @@ SPECIAL_CASES = (
     ),
     SpecialCase(
         "tiny-node",
-        lambda pod, context: context.ceiling == 0,
+        lambda pod, context: context.on_a_tiny_node,
         NO_RESIZE,
         "the reserves leave nothing of its node",
     ),

@@ -27,12 +27,12 @@ tests:
       - {series: 'apiserver_admission_webhook_fail_open_count{name="validate.podfit.io"}', values: 7x30}
       - {series: 'apiserver_admission_webhook_fail_open_count{name="other.example.com"}', values: 0+1x30}
     alert_rule_test:
-      - eval_time: 10m
+      - eval_time: 20m
         alertname: PodfitFailingOpen
-        exp_alerts:
+        exp_alerts: &failing-open
           - exp_labels: {severity: warning, name: mutate.podfit.io}
             exp_annotations:
-              summary: The API server gets no answer from mutate.podfit.io, and goes on without it.
+              summary: The API server got no answer from mutate.podfit.io, and went on without it.
               description: Check that podfit is ready, and that the API server can reach its pods on ports.https.
 
   - interval: 1m
@@ -44,7 +44,7 @@ tests:
     alert_rule_test:
       - eval_time: 5m
         alertname: PodfitCallsFailing
-        exp_alerts:
+        exp_alerts: &calls-failing
           - exp_labels: {severity: critical, name: mutate.podfit.io}
             exp_annotations:
               summary: The API server cannot use mutate.podfit.io, and refuses pods.
@@ -99,11 +99,11 @@ tests:
       - {eval_time: 30m, alertname: PodfitBindingsFailing}
       - eval_time: 12m
         alertname: PodfitBindingsFailing
-        exp_alerts:
+        exp_alerts: &bindings-failing
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: Pods were bound without getting the memory limit for their own node.
-              description: Their limits may exceed their nodes. podfit's log names each pod and the cause.
+              description: podfit's log names each pod and the cause. Run `podfit fix`.
 
   - interval: 1m
     input_series:
@@ -155,4 +155,68 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: The nodes' offers of head room are not being kept up to date.
-              description: Pods may start on full nodes, or wait beside free ones. See the log of podfit-head-room.
+              description: Pods may start on full nodes, or wait beside free ones. See the controller's log.
+
+  - name: one step of a counter, as from one burst or a stall
+    interval: 1m
+    input_series:
+      - {series: 'apiserver_admission_webhook_fail_open_count{name="mutate.podfit.io"}', values: 7x20 8x30}
+      - series: 'apiserver_admission_webhook_rejection_count{name="mutate.podfit.io",error_type="calling_webhook_error"}'
+        values: 7x20 8x30
+    alert_rule_test:
+      - {eval_time: 20m, alertname: PodfitFailingOpen}
+      - {eval_time: 20m, alertname: PodfitCallsFailing}
+      - {eval_time: 21m, alertname: PodfitFailingOpen, exp_alerts: *failing-open}
+      - {eval_time: 21m, alertname: PodfitCallsFailing, exp_alerts: *calls-failing}
+      - {eval_time: 40m, alertname: PodfitFailingOpen}
+
+  - name: a series that is first scraped above 0, as after a short outage
+    interval: 1m
+    input_series:
+      - {series: 'apiserver_admission_webhook_fail_open_count{name="mutate.podfit.io"}', values: _x20 18x30}
+      - series: 'apiserver_admission_webhook_rejection_count{name="mutate.podfit.io",error_type="calling_webhook_error"}'
+        values: _x20 18x30
+      - {series: 'podfit_bindings_total{outcome="failed"}', values: _x20 18x30}
+    alert_rule_test:
+      - {eval_time: 21m, alertname: PodfitFailingOpen, exp_alerts: *failing-open}
+      - {eval_time: 21m, alertname: PodfitCallsFailing, exp_alerts: *calls-failing}
+      - {eval_time: 21m, alertname: PodfitBindingsFailing, exp_alerts: *bindings-failing}
+      - {eval_time: 40m, alertname: PodfitFailingOpen}
+      - {eval_time: 40m, alertname: PodfitBindingsFailing}
+
+  - name: missed bindings that the controller repairs wake nobody
+    interval: 1m
+    input_series:
+      - {series: 'podfit_bindings_total{outcome="failed"}', values: 0x10 40x30}
+      - {series: 'apiserver_admission_webhook_fail_open_count{name="bind.podfit.io"}', values: _x10 40x30}
+      - {series: 'podfit_containers{mode="enforce",state="resizable"}', values: 0x10 40 0x30}
+    alert_rule_test:
+      - {eval_time: 12m, alertname: PodfitBindingsFailing}
+      - {eval_time: 12m, alertname: PodfitFailingOpen}
+      - {eval_time: 11m, alertname: PodfitContainersUnprotected}
+      - {eval_time: 30m, alertname: PodfitContainersUnprotected}
+      - {eval_time: 30m, alertname: PodfitControllerDown}
+
+  - name: what stays wrong in enforce mode, and then the controller itself is gone
+    interval: 1m
+    input_series:
+      - {series: 'podfit_containers{mode="enforce",state="needs_restart"}', values: 0x20 1x20 stale}
+      - {series: 'podfit_containers{mode="enforce",state="left_alone"}', values: 9x41 stale}
+      - {series: 'podfit_containers{mode="audit",state="resizable"}', values: 9x41 stale}
+    alert_rule_test:
+      - {eval_time: 30m, alertname: PodfitContainersUnprotected}
+      - eval_time: 40m
+        alertname: PodfitContainersUnprotected
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Some containers lack the memory limit that podfit would give them.
+              description: Run `podfit fix` to see which, and `podfit fix --apply` to resize them.
+      - {eval_time: 44m, alertname: PodfitControllerDown}
+      - eval_time: 50m
+        alertname: PodfitControllerDown
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: podfit's controller is down, or cannot read the cluster.
+              description: Pods that the webhook misses are neither repaired nor counted. See the log of podfit-controller.

@@ -77,6 +77,64 @@ def test_settings_pass_through_values_whatever_type_yaml_gives_them():
     assert [shape.cpu for shape in settings.shapes] == [16000]
 
 
+def test_a_value_that_is_typed_as_a_number_keeps_its_digits():
+    values = """
+        image: {tag: 20270102}
+        resources: {limits: {memory: 1073741824}}
+        controller: {resources: {limits: {memory: 1073741824}}}
+        extraEnv: [{name: BUILD, value: 20270102}, {name: NONE, value: 0}]
+        policy:
+          podfit.limit.floor: 1073741824
+          podfit.node.shapes: [{name: big, memory: 68719476736, cpu: 16}]
+        """
+    objects = render(values=values)
+
+    assert "e+" not in template(values=values).stdout
+    assert policy(values=values).shapes[0].memory == 65536 * MIB
+    for name in ("podfit", "podfit-controller"):
+        (container,) = objects["Deployment", name]["spec"]["template"]["spec"]["containers"]
+        assert container["image"] == "podfit:20270102"
+        assert container["resources"]["limits"]["memory"] == 2**30
+        assert [each["value"] for each in container["env"]] == ["20270102", "0"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "name", "writes"),
+    [
+        ([], "podfit-controller", {"pods/resize"}),
+        (["--kube-version=1.33.4"], "podfit-controller", set()),
+        ([r"--set=policy.podfit\.limit\.basis=largest"], "podfit-controller", set()),
+        (["--set=headRoom.enabled=true"], "podfit-controller", {"pods/resize", "nodes/status"}),
+        (
+            ["--set=headRoom.enabled=true,controller.enabled=false"],
+            "podfit-head-room",
+            {"nodes/status"},
+        ),
+    ],
+)
+def test_the_controller_may_write_only_what_its_jobs_need(flags, name, writes):
+    objects = render("--kube-version=1.34.0", *flags)
+    rules = objects["ClusterRole", name]["rules"] + objects["Role", name]["rules"]
+    reads = {"get", "list", "watch"}
+
+    assert {r for rule in rules for r in rule["resources"] if set(rule["verbs"]) - reads} == writes
+    assert {name for kind, name in objects if kind == "Deployment"} == {"podfit", name}
+    assert objects["ClusterRoleBinding", "podfit"]["subjects"][0]["name"] == "podfit"
+
+
+def test_the_controller_and_the_priority_level_can_be_left_out():
+    off = "--set=alerts.enabled=true,controller.enabled=false,flowControl.enabled=false"
+
+    left_out = render("--set=alerts.enabled=true").keys() - render(off).keys()
+
+    assert {each for each in left_out if each[1] != "podfit-controller"} == {
+        ("FlowSchema", "podfit"),
+        ("PriorityLevelConfiguration", "podfit"),
+    }
+    assert ("Deployment", "podfit-controller") in left_out
+    assert "PodfitControllerDown" not in template(off).stdout
+
+
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
 def test_each_example_policy_means_the_same_to_the_chart_and_the_command_line(example):
     installed = policy(f"--set-file=policyFile={example}", "--set=podfit.mode=enforce")
@@ -92,6 +150,8 @@ def test_each_example_policy_means_the_same_to_the_chart_and_the_command_line(ex
         ("policy: {podfit.mising: reject}", "podfit.mising"),
         ("policyFile: 'podfit.mising: reject'", "podfit.mising"),
         ("ports: {https: 8080}", "must differ"),
+        ("image: {tag: 1.10}", "/image/tag"),
+        ("headRoom: {nodeSelector: {pool: 1}}", "/headRoom/nodeSelector"),
         ("policy: {podfit.mode: enforce}", "use --set podfit.mode="),
         ("tls: {existingSecret: a, certManager: {enabled: true}}", "not both"),
     ],
@@ -130,7 +190,7 @@ def test_the_monitoring_options_ship_the_files_as_they_are():
 
 def test_each_alert_has_a_case_that_fires_it():
     cases = Path(__file__).with_name("alert_cases.yaml")
-    (group,) = yaml.safe_load((CHART / "files/alerts.yaml").read_text())["groups"]
+    groups = yaml.safe_load((CHART / "files/alerts.yaml").read_text())["groups"]
     checks = [
         check
         for case in yaml.safe_load(cases.read_text())["tests"]
@@ -139,7 +199,7 @@ def test_each_alert_has_a_case_that_fires_it():
 
     assert "SUCCESS" in run("promtool", "test", "rules", cases).stdout
     assert {c["alertname"] for c in checks if "exp_alerts" in c} == {
-        r["alert"] for r in group["rules"]
+        rule["alert"] for group in groups for rule in group["rules"]
     }
 
 

@@ -8,7 +8,7 @@ import yaml
 
 from tests.support.chart import EVERYTHING, render, template
 from tests.support.programs import CHART, run
-from tests.support.release import first_release
+from tests.support.release import COMMITS, release
 
 HEAD_ROOM = "--set=headRoom.enabled=true"
 
@@ -110,10 +110,11 @@ def test_it_can_be_a_subchart_and_can_be_turned_off(tmp_path):
 
 
 @pytest.mark.parametrize("flags", [[], [HEAD_ROOM]])
-def test_values_that_the_first_release_lacked_have_the_same_default_when_absent(tmp_path, flags):
+@pytest.mark.parametrize("version", COMMITS)
+def test_values_that_a_release_lacked_have_the_same_default_when_absent(tmp_path, flags, version):
     """This is what `helm upgrade --reuse-values` renders."""
     chart = shutil.copytree(CHART, tmp_path / "chart")
-    shutil.copy(first_release(tmp_path) / "deploy/chart/values.yaml", chart)
+    shutil.copy(release(version, tmp_path) / "deploy/chart/values.yaml", chart)
 
     reused = run("helm", "template", "podfit", chart, "-n", "podfit-system", *flags).stdout
 

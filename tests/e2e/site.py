@@ -11,7 +11,7 @@ import pytest
 
 from tests.support import builders
 from tests.support.programs import CHART, eventually
-from tests.support.replica import PODFIT, Replica
+from tests.support.replica import PODFIT, Process, Replica
 
 HOME = "podfit-system"
 POLICY_PATH = f"/api/v1/namespaces/{HOME}/configmaps/podfit-policy"
@@ -70,10 +70,10 @@ class Site(ExitStack):
         answer = self.plane.call("PATCH", POLICY_PATH, patch, "application/json-patch+json")
         assert answer.ok, answer.message
 
-    def kubeconfig(self, url=None):
-        """With the chart's own ServiceAccount."""
+    def kubeconfig(self, url=None, account="podfit", namespace=HOME):
+        """By default, with the webhook's ServiceAccount from the chart."""
         request = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {}}
-        path = f"/api/v1/namespaces/{HOME}/serviceaccounts/podfit/token"
+        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token"
         token = self.plane.call("POST", path, request).body["status"]["token"]
         return self.plane.write_kubeconfig(f"podfit-{next(_numbers)}", token, url)
 
@@ -104,6 +104,25 @@ class Site(ExitStack):
         if called:
             self.wait_until_called(replica)
         return replica
+
+    def run_controller(self, *flags, name="podfit-controller", api=None, **options):
+        """With the arguments and the ServiceAccount of its Deployment."""
+        spec = self.plane.get(DEPLOYMENT_PATH.removesuffix("podfit") + name)["spec"]["template"]
+        kubeconfig = self.kubeconfig(api, spec["spec"]["serviceAccountName"])
+        command = [*PODFIT, *spec["spec"]["containers"][0]["args"], f"--kubeconfig={kubeconfig}"]
+        return self.enter_context(Process(self.folder, *command, *flags, **options)).ready()
+
+    def user(self, *rules):
+        """The kubeconfig of someone with these rights in the test's namespace, and no others."""
+        metadata, rbac = {"name": f"user-{next(_numbers)}"}, "rbac.authorization.k8s.io/v1"
+        account = {"kind": "ServiceAccount", "namespace": self.namespace, **metadata}
+        binding = {"roleRef": {"kind": "Role", **metadata}, "subjects": [account]}
+        self.add(
+            {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata},
+            {"apiVersion": rbac, "kind": "Role", "metadata": metadata, "rules": rules},
+            {"apiVersion": rbac, "kind": "RoleBinding", "metadata": metadata, **binding},
+        )
+        return self.kubeconfig(account=metadata["name"], namespace=self.namespace)
 
     def wait_until_called(self, *replicas):
         def called():

@@ -182,3 +182,20 @@ def test_explain_tells_who_set_each_value_both_live_and_from_a_snapshot(site):
     assert explain("ranged")["containers"][0]["limitSetBy"] == "limitRange"
     assert 'ruled out by nodeSelector "disk=ssd": 2 nodes' in explain("waiting")["placement"][1]
     assert site.podfit("explain", "gone").returncode == 2
+
+
+def test_explain_tells_a_tenant_what_the_pod_and_its_record_show(site):
+    site.add(node("4Gi"))
+    site.serve()
+    site.add(pod())
+    eventually(lambda: site.plane.get(site.pod_path())["spec"].get("nodeName"))
+    tenant = site.user({"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]})
+    command = "explain", "pod", "-n", site.namespace
+
+    done = eventually(lambda: (d := site.podfit(*command, kubeconfig=tenant)).stdout and d)
+    found = json.loads(site.podfit(*command, "-o", "json", kubeconfig=tenant).stdout)
+
+    assert done.returncode == 0
+    for words in ("3Gi, set by podfit", "a node of 4Gi, by its record", "What could not be read"):
+        assert words in done.stdout
+    assert (found["mode"], found["messages"], "forbidden" in found["unread"]) == (None, [], True)

@@ -12,12 +12,13 @@ from webhook.objects.kinds import DECISIVE
 
 @pytest.fixture
 def query(site):
-    """Starts Prometheus for a replica, and returns a function that queries it."""
+    """Starts Prometheus for a replica and the controller, and returns a function that queries it."""
 
     def scraping(replica):
         secure = {"scheme": "https", "tls_config": {"ca_file": str(site.plane.ca)}}
         jobs = {
             "podfit": (replica.metrics_port, {}),
+            "podfit-controller": (site.run_controller().metrics_port, {}),
             "apiserver": (site.plane.port, {**secure, "bearer_token": site.plane.token}),
             "scheduler": (site.plane.scheduler_port, secure),
         }
@@ -47,6 +48,7 @@ def query(site):
 def test_every_dashboard_query_returns_data(site, query):
     site.add(node("16Gi"))
     replica = site.serve()
+    site.add(pod())
     ask = query(replica)
     panels = json.loads((CHART / "files/dashboard.json").read_text())["panels"]
     expressions = [
@@ -61,7 +63,8 @@ def test_every_dashboard_query_returns_data(site, query):
     assert len(expressions) > 15
     # The other three are the Secret and the two webhook configurations.
     assert (
-        len(ask("time() - podfit_watch_last_confirmed_timestamp_seconds < 60")) == len(DECISIVE) + 3
+        len(ask('time() - podfit_watch_last_confirmed_timestamp_seconds{job="podfit"} < 60'))
+        == len(DECISIVE) + 3
     )
     linted = run("promtool", "check", "metrics", input=replica.get("/metrics").text)
     assert linted.stdout + linted.stderr == ""

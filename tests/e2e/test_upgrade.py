@@ -1,20 +1,22 @@
-"""From 0.1.0 to this release and back, under load, with replicas of both side by side."""
+"""From each earlier release to this one and back, under load, with replicas of both side by side."""
 
 import os
 import subprocess
 
 import pytest
 
-from tests.e2e.site import CONFIGURATIONS, HOME, MUTATING_PATH, POLICY_PATH
+from policies.pod import HEAD_ROOM
+from tests.e2e.site import CONFIGURATIONS, DEPLOYMENT_PATH, HOME, MUTATING_PATH, POLICY_PATH
 from tests.support.builders import container, memory_of, node, pod
-from tests.support.programs import ROOT, eventually
-from tests.support.release import first_release
+from tests.support.metrics_server import MetricsServer, node_metrics
+from tests.support.programs import ROOT, eventually, stop
+from tests.support.release import release
 from tests.support.replica import PODFIT
 from tests.support.stand_ins import Balancer
 from webhook.version import __version__
 
 SMALL = {"nodeSelector": {"size": "small"}}
-OLD_WEBHOOKS = {"mutate.podfit.io", "validate.podfit.io", "workloads.podfit.io"}
+DEFAULT_REQUESTS = {"0.1.0": "1Gi", "0.2.0": "64Mi"}
 
 
 class Rollout:
@@ -73,41 +75,71 @@ def copy_of(stored):
     return pod(container(resources=resources), annotations=stored["metadata"]["annotations"])
 
 
-@pytest.fixture
-def old(site):
-    """0.1.0's files, with its chart installed."""
-    root = first_release(site.folder)
+def install(site, version, *flags):
+    """Returns the files of that release."""
+    root = release(version, site.folder)
     site.uninstall()
     site.callback(site.uninstall)
     site.add(node("4Gi", labels=SMALL["nodeSelector"]), node("16Gi"))
     values = r"--set=podfit.mode=enforce,failurePolicy=Fail,policy.podfit\.limit\.floor=1Gi"
-    site.plane.run("helm", "install", "podfit", root / "deploy/chart", "-n", HOME, values)
+    site.plane.run("helm", "install", "podfit", root / "deploy/chart", "-n", HOME, values, *flags)
     return root
 
 
-def test_an_upgrade_may_reuse_the_old_values_and_the_old_defaults(site, old):
+def offer(site):
+    return site.plane.get("/api/v1/nodes/node-16gi")["status"]["allocatable"].get(HEAD_ROOM)
+
+
+def test_head_room_moves_into_the_controller_and_back(site):
+    old = install(site, "0.2.0", "--set=headRoom.enabled=true,headRoom.settle=1m")
+    used = ["2Gi"]
+    site.enter_context(MetricsServer(site.plane, lambda: [node_metrics("node-16gi", used[0])]))
+
+    def offers(amount, name, root):
+        controller = site.run_controller("--interval=200ms", name=name, **within(root))
+        eventually(lambda: offer(site) == amount)
+        stop(controller.process)
+
+    offers("12696Mi", "podfit-head-room", old)
     site.helm("upgrade", "--reuse-values")
+    assert not site.plane.call("GET", f"{DEPLOYMENT_PATH}-head-room").ok
+    used[0] = "3Gi"
+    offers("11672Mi", "podfit-controller", ROOT)
 
-    site.run_the_charts_pod(flags=["--register-delay=0"])
-    assert site.sized() == [("64Mi", "14744Mi")]
-    assert registered(site) > OLD_WEBHOOKS
+    site.plane.run("helm", "rollback", "podfit", "-n", HOME)
+    assert not site.plane.call("GET", f"{DEPLOYMENT_PATH}-controller").ok
+    used[0] = "4Gi"
+    offers("10648Mi", "podfit-head-room", old)
 
 
-def test_upgrading_and_rolling_back_fail_no_admission_and_keep_what_is_stored(site, old):
+@pytest.mark.parametrize(
+    ("version", "reuse", "head_room"),
+    [
+        ("0.1.0", "--reuse-values", []),
+        ("0.2.0", "--reset-then-reuse-values", ["--set=headRoom.enabled=true"]),
+    ],
+)
+def test_upgrading_and_rolling_back_fail_no_admission_and_keep_what_is_stored(
+    site, version, reuse, head_room
+):
+    old, request = install(site, version, *head_room), DEFAULT_REQUESTS[version]
     rollout = Rollout(site)
-    rollout.start(old, "0.1.0")
+    rollout.start(old, version)
     site.wait_until_called(*rollout.replicas)
     secret, policy = site.secret(), site.plane.get(POLICY_PATH)["data"]
+    old_webhooks = registered(site)
     before = scheduled(site, pod(name="before", **SMALL))
-    assert memory_of(before) == [("1Gi", "3Gi")]
+    assert memory_of(before) == [(request, "3Gi")]
     snapshot = site.folder / "snapshot.json"
     command = [*PODFIT, "snapshot", f"--kubeconfig={site.plane.kubeconfig}"]
     snapshot.write_bytes(subprocess.check_output(command, **within(old)))
 
     with site.steady_load() as upgrading:
-        site.helm("upgrade", "--reset-then-reuse-values")
+        site.helm("upgrade", reuse)
         rollout.start(ROOT, __version__)
-        eventually(lambda: registered(site) > OLD_WEBHOOKS | {"bind.podfit.io"})
+        eventually(
+            lambda: registered(site) >= old_webhooks | {"bind.podfit.io", "resize.podfit.io"}
+        )
     rollout.call_each()
     with site.steady_load() as beside:
         scheduled(site, pod(name="beside"))
@@ -115,11 +147,15 @@ def test_upgrading_and_rolling_back_fail_no_admission_and_keep_what_is_stored(si
 
     after = scheduled(site, pod(name="after", **SMALL))
     assert memory_of(after) == [("64Mi", "3Gi")]
-    assert site.sized(copy_of(before)) == [("1Gi", "14744Mi")]
+    assert site.sized(copy_of(before)) == [(request, "14744Mi")]
     explain = [*PODFIT, "explain", "before", "-n", site.namespace, f"--snapshot={snapshot}"]
     explained = subprocess.check_output(explain, text=True)
     assert "node-4gi (4Gi)" in explained
     assert "3Gi, set by podfit" in explained
+    controller = site.run_controller()
+    eventually(lambda: controller.metric("podfit_containers", state="limited") >= 3)
+    assert controller.metric("podfit_repairs_total", outcome="failed") == 0
+    stop(controller.process)
     # A repaired caBundle has a second field manager, which must not keep the new entry alive.
     site.plane.json_patch(
         MUTATING_PATH, {"op": "remove", "path": "/webhooks/1/clientConfig/caBundle"}
@@ -128,8 +164,8 @@ def test_upgrading_and_rolling_back_fail_no_admission_and_keep_what_is_stored(si
 
     with site.steady_load() as rolling_back:
         site.plane.run("helm", "rollback", "podfit", "-n", HOME)
-        rollout.start(old, "0.1.0")
-        eventually(lambda: registered(site) == OLD_WEBHOOKS)
+        rollout.start(old, version)
+        eventually(lambda: registered(site) == old_webhooks)
     rollout.call_each()
     with site.steady_load() as back:
         rollout.stop_oldest()

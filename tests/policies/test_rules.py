@@ -251,3 +251,22 @@ def test_a_record_counts_for_nothing_on_a_resize():
     after["spec"]["containers"][0]["resources"]["requests"]["memory"] = "14Gi"
 
     assert "pod requests 15Gi" in cluster.validate(after, old=before, subResource="resize").refusal
+
+
+@pytest.mark.parametrize(
+    ("written", "words"),
+    [
+        (container(limit="256m"), "0.256 bytes of memory, as 256m means thousandths of a byte"),
+        (container(request="256m"), "Did you mean 256Mi?"),
+        (container(limit="2"), "Did you mean 2000Mi?"),  # as the API server sends 2000m
+    ],
+)
+def test_memory_in_thousandths_of_a_byte_gets_a_warning(written, words):
+    outcome = Cluster(node()).admit(pod(written))
+
+    assert outcome.refusal is None
+    assert words in outcome.warning
+
+
+def test_the_api_servers_own_spelling_of_a_fraction_gets_no_warning():
+    assert Cluster(node()).admit(pod(container(limit="1288490188800m"))).warnings == []

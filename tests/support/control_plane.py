@@ -107,12 +107,12 @@ class ControlPlane:
     def stop_api_server(self):
         stop(self._processes["kube-apiserver"])
 
-    def start_controllers(self):
+    def start_scheduler(self, kubeconfig, qps):
         self.scheduler_port = free_port()
         configuration = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",
-            "clientConnection": {"kubeconfig": str(self.kubeconfig), "qps": 2000, "burst": 2000},
+            "clientConnection": {"kubeconfig": str(kubeconfig), "qps": qps, "burst": 2 * qps},
             "leaderElection": {"leaderElect": False},
         }
         (self.folder / "scheduler.json").write_text(json.dumps(configuration))
@@ -125,6 +125,9 @@ class ControlPlane:
             f"--tls-private-key-file={self.key}",
             "--authorization-always-allow-paths=/metrics",
         )
+
+    def start_controllers(self):
+        self.start_scheduler(self.kubeconfig, qps=2000)
         self._start(
             "kube-controller-manager",
             f"--kubeconfig={self.kubeconfig}",

@@ -1,4 +1,4 @@
-"""podfit 0.1.0, out of the repository's history."""
+"""Earlier releases of podfit, out of the repository's history."""
 
 import io
 import subprocess
@@ -8,15 +8,15 @@ import pytest
 
 from tests.support.programs import ROOT
 
-COMMIT = "66d5909"
+COMMITS = {"0.1.0": "66d5909", "0.2.0": "1231d28"}
 
 
-def first_release(folder):
+def release(version, folder):
     """Unpack it under this folder, and return its root."""
-    parts = ["webhook", "policies", "certs", "deploy/chart"]
-    archive = subprocess.run(["git", "archive", COMMIT, *parts], cwd=ROOT, capture_output=True)
+    command = ["git", "archive", COMMITS[version], "webhook", "policies", "certs", "deploy/chart"]
+    archive = subprocess.run(command, cwd=ROOT, capture_output=True)
     if archive.returncode:
         pytest.skip("they need a clone with its whole history")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder / COMMIT, filter="data")
-    return folder / COMMIT
+        files.extractall(folder / version, filter="data")
+    return folder / version

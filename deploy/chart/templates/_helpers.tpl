@@ -12,6 +12,11 @@ that an earlier release lacked may be absent, and has its default in the templat
 {{ include "podfit.isOn" .Values.enabled }}
 {{- end }}
 
+{{/* A value as text. helm reads each number as a float, and would print 20270102 as 2.0270102e+07. */}}
+{{- define "podfit.text" -}}
+{{- if kindIs "string" . }}{{ . }}{{ else if not (kindIs "invalid" .) }}{{ toJson . }}{{ end }}
+{{- end }}
+
 {{/* Names are fixed, since a cluster has one podfit. */}}
 {{- define "podfit.selector" -}}
 app.kubernetes.io/name: podfit
@@ -52,11 +57,15 @@ securityContext: {{ .Values.podSecurityContext | default $restricted | toJson }}
 {{/* The same for a container. */}}
 {{- define "podfit.containerOptions" -}}
 {{- $restricted := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) -}}
-image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+image: "{{ .Values.image.repository }}:{{ include "podfit.text" .Values.image.tag | default .Chart.AppVersion }}"
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 securityContext: {{ .Values.securityContext | default $restricted | toJson }}
 {{- with .Values.extraEnv }}
-env: {{ toJson . }}
+env:
+  {{- range . }}
+  {{- $text := hasKey . "value" | ternary (dict "value" (include "podfit.text" .value)) dict }}
+  - {{ merge $text . | toJson }}
+  {{- end }}
 {{- end }}
 {{- end }}
 

@@ -11,7 +11,7 @@ metadata:
   name: podfit
   {{- include "podfit.metadata" . | nindent 2 }}
 spec:
-  replicas: {{ .Values.replicas }}
+  replicas: {{ int .Values.replicas }}
   strategy:
     {{- if .Values.hostNetwork }}
     # The ports are the node's, so an extra replica might find no node to start on.
@@ -96,8 +96,7 @@ spec:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 10
             timeoutSeconds: 5
-          resources:
-            {{- toYaml .Values.resources | nindent 12 }}
+          resources: {{ toJson .Values.resources }}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
             {{- if $secret }}

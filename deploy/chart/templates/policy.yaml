@@ -14,7 +14,9 @@ data:
   {{ $key | quote }}: |
     {{- toYaml ($value | default list) | nindent 4 }}
   {{- else if kindIs "slice" $value }}
-  {{ $key | quote }}: {{ join "," $value | quote }}
+  {{- $items := list }}
+  {{- range $value }}{{ $items = append $items (include "podfit.text" .) }}{{ end }}
+  {{ $key | quote }}: {{ join "," $items | quote }}
   {{- else if not (kindIs "invalid" $value) }}
   {{ $key | quote }}: {{ toJson $value | quote }}
   {{- end }}

@@ -8,6 +8,8 @@ from tests.support.builders import (
     quota,
 )
 from tests.support.command import podfit, report, write
+from tests.support.metrics_server import node_metrics
+from tests.support.programs import ROOT
 from tests.support.stored import hpa, running, sized, using
 
 NODES = node("4Gi", "small"), node("16Gi", "large")
@@ -162,3 +164,43 @@ def test_it_names_the_special_case_and_lists_a_request_that_misleads_an_hpa():
     assert workloads(found, "defaultRequest") == ["Deployment web x1"]
     assert [each["name"] for each in found["noLimit"][0]["specialCases"]] == ["kubeblocks"]
     assert "special case kubeblocks: KubeBlocks" in podfit("audit", "--snapshot", cluster).stdout
+
+
+def test_it_counts_the_limits_that_their_node_cannot_honour_and_says_what_stops_a_runaway():
+    nodes = node("16Gi", "bare"), node("16Gi", "kept", allocatable="15Gi"), node("16Gi", "own")
+    pods = [
+        running(f"{on}-{n}", container("app", "4Gi"), on=on)
+        for on, many in (("bare", 2), ("kept", 3), ("own", 1))
+        for n in range(many)
+    ]
+    audit = "audit", "--snapshot", write("cluster.yaml", *nodes, *pods, using("kept-0", "4Gi"))
+
+    found, text = report(*audit), " ".join(podfit(*audit).stdout.split())
+    shared = report(*audit, "--policy", str(ROOT / "deploy/policies/shared-nodes.yaml"))
+
+    assert (found["limits"], found["limitsBeyondNode"]) == (6, {"reservation": 3, "nothing": 2})
+    assert "5 of 6 limits could not be reached" in text
+    assert "For 2 of them, nothing stops a runaway" in text
+    assert shared["limitsBeyondNode"] == {"reservation": 0, "nothing": 0}
+
+
+def test_what_a_node_really_uses_counts_too_and_a_share_shows_who_would_outgrow_it():
+    used = node_metrics("large", "13Gi") | {"apiVersion": "metrics.k8s.io/v1beta1"}
+    things = *NODES, running("web", on="large"), using("web", "5Gi"), used
+    audit = "audit", "--snapshot", write("cluster.yaml", *things)
+
+    shared = report(*audit, "--policy", str(ROOT / "deploy/policies/shared-nodes.yaml"))
+
+    assert report(*audit)["limitsBeyondNode"]["nothing"] == 1
+    assert shared["aboveLimit"][0]["messages"] == [
+        'container "app" would get a limit of 3686Mi, but it uses 5Gi.'
+    ]
+
+
+def test_on_a_node_that_the_reserves_fill_a_written_limit_is_within_the_ceiling():
+    things = node("1Gi", "small"), running("own", container("app", "1Mi", "256Mi")), running("bare")
+
+    found = report("audit", "--snapshot", write("cluster.yaml", *things))
+
+    assert (found["aboveCeiling"], found["containers"]["limited"]) == ([], 1)
+    assert found["containers"]["left_alone"] == 1

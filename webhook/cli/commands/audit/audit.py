@@ -5,15 +5,18 @@ from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from policies.context import PodContext
+from policies.head_room import Sample
 from policies.judging.wording import subject
 from policies.nodes.nodeset import positions
 from policies.pod import Container, Pod, memory_demand
 from policies.running import STATES, Exposure, exposure_of
 from policies.text import containers_named, quote
 from webhook.cache.view import View
+from webhook.cli.commands.audit.reach import Reach
 from webhook.cli.commands.audit.totals import Concern, Excess, NodeTotals, QuotaTotals, Tally
 from webhook.cli.output.containers import Change
 from webhook.cli.output.reasons import WHY_REQUEST_0, gets_request_0
+from webhook.objects.meta import Key
 from webhook.objects.stored_pods import StoredPod
 from webhook.running.facts import Inspector, PodFacts, Workload
 
@@ -30,6 +33,8 @@ class Audit:
         self.nodes = NodeTotals(
             {index.nodes[at].name: index.breakdowns[at] for at in positions(index.live)}
         )
+        self._index = index
+        self.reach = Reach()
         self.quotas = QuotaTotals()
         self.concerns: dict[Concern, dict[Workload, Tally]] = {
             each: {} for each in get_args(Concern)
@@ -56,6 +61,7 @@ class Audit:
             return
         if facts.context.node:
             self._judge_limits(facts)
+            self.reach.add(pod.node_name, afresh.pod if afresh.allowed else pod, working_sets)
         if facts.permissions.has("hpa"):
             self._judge_scaling(facts)
         if not afresh.allowed:
@@ -63,6 +69,14 @@ class Audit:
         # Where podfit has set nothing and would set nothing, a change is a LimitRange's doing.
         elif facts.written is not pod or afresh.pod.containers != facts.creation.pod.containers:
             self._judge_changes(facts, working_sets)
+
+    def finish(self, used: Mapping[Key, Sample]) -> None:
+        """Once every pod is counted in. `used` has the nodes' working sets."""
+        for at in positions(self._index.live & self._index.machines):
+            node, memory = self._index.nodes[at], self._index.breakdowns[at]
+            requested = self.nodes.requested[node.name] + self.nodes.added[node.name]
+            sample = used.get(("", node.name))
+            self.reach.judge(node, memory, requested, sample.working_set if sample else 0)
 
     def _judge_limits(self, facts: PodFacts) -> None:
         """Plain init containers are left out: they have ended, or soon will."""

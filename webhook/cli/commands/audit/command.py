@@ -12,6 +12,7 @@ from webhook.cli.commands.audit.other_policies import ask_other_policies
 from webhook.cli.commands.audit.report import as_json
 from webhook.cli.commands.audit.text import table_lines
 from webhook.cli.output.terminal import show_json, show_lines
+from webhook.objects.kinds import NODE_USAGE
 from webhook.running.trials import Trials
 from webhook.running.usage import WorkingSets
 from webhook.runtime.console import note
@@ -59,6 +60,8 @@ async def _audit(reader: ClusterReader, namespaces: tuple[str, ...], *, dry_run:
             audit.count_in(pod)
             if not namespaces or wire.metadata.namespace in namespaces:
                 audit.judge(wire, pod, await working_sets.of(wire.metadata))
+        await reader.load(NODE_USAGE)
+        audit.finish(reader.inventory[NODE_USAGE])
         if dry_run:
             await ask_other_policies(audit, Trials(reader.source))
     return audit

@@ -44,6 +44,8 @@ def as_json(audit: Audit) -> object:
             }
             for total in audit.nodes.by_size()
         ],
+        "limits": audit.reach.limits,
+        "limitsBeyondNode": audit.reach.beyond,
         "notes": audit.caveats,
         "addedUnscheduled": in_bytes(audit.nodes.added_unscheduled),
     }

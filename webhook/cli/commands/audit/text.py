@@ -7,6 +7,7 @@ from policies.quantity import MIB, round_down, show
 from policies.running import State
 from policies.text import count
 from webhook.cli.commands.audit.audit import Audit
+from webhook.cli.commands.audit.reach import Reach, Stop
 from webhook.cli.commands.audit.totals import NodeTotals
 from webhook.cli.commands.audit.wording import WORDING, about_quota, messages, pod_counts
 from webhook.cli.output.containers import change_rows
@@ -17,6 +18,11 @@ _STATES: dict[State, str] = {
     "resizable": "`podfit fix` can resize these where they run",
     "needs_restart": "only a new pod would get the limit",
     "left_alone": "exempt, a special case, or a higher limit of the author's",
+}
+_STOPS: dict[Stop, str] = {
+    "reservation": "the kubelet's reservation stops a runaway: a pod dies, and the node lives.",
+    "nothing": "nothing stops a runaway before the whole node is out of memory. "
+    "`podfit nodes -o kubelet` prints the reservations to set.",
 }
 
 
@@ -47,6 +53,7 @@ def table_lines(audit: Audit) -> Iterator[str]:
                 for match in tally.special_cases:
                     yield from paragraph(f"special case {match}", 4)
             yield ""
+    yield from _out_of_reach(audit.reach)
     yield from _added_requests(audit.nodes)
 
     totals = [f"{counts[c].total()} {wording.counted}" for c, wording in WORDING.items()]
@@ -65,6 +72,22 @@ def _states(states: Counter[State]) -> Iterator[str]:
     yield from table(
         [(state, str(states[state]), words) for state, words in _STATES.items()], indent=2
     )
+    yield ""
+
+
+def _out_of_reach(reach: Reach) -> Iterator[str]:
+    if not reach.beyond.total():
+        return
+    yield paint("Limits beyond what their node has left", bold=True)
+    yield from paragraph(
+        f"In enforce mode, {reach.beyond.total()} of {count(reach.limits, 'limit')} could not be "
+        "reached, as the node would run out first. For shared nodes, try a share such as "
+        "`podfit.limit.max: 25%` with --policy.",
+        2,
+    )
+    for stop, words in _STOPS.items():
+        if reach.beyond[stop]:
+            yield from paragraph(f"For {reach.beyond[stop]} of them, {words}", 2)
     yield ""
 
 

@@ -31,7 +31,7 @@ _RULES = {
     "sizing": (
         "A memory request or limit could not be given its usual value",
         "podfit leaves a value out, or sets request 0, where its usual value could get the pod "
-        "refused or keep it off every node.",
+        "refused or keep it off every node. It also warns of a size in `m`, such as 256m.",
         "Set the container's memory request and limit in the manifest.",
     ),
     "override": (

@@ -8,12 +8,15 @@ import click
 
 from policies.nodes.free_capacity import FreeCapacity
 from policies.text import quote
+from webhook.cache.inventory import Inventory
 from webhook.cache.reader import NO_WORKING_SETS, ClusterReader, readable
+from webhook.cache.view import View
 from webhook.cli import options
 from webhook.cli.commands.explain import formats
 from webhook.cli.output.reasons import about_pending
 from webhook.cli.output.terminal import show_json, show_lines
 from webhook.errors import ApiError, UserError
+from webhook.files.policy import settings_from
 from webhook.objects import kinds
 from webhook.objects.kinds import PODS
 from webhook.objects.pod_metrics import read_pod_usage
@@ -59,11 +62,12 @@ async def _explain(reader: ClusterReader, name: str, namespace: str | None) -> f
         if wire is None:
             raise UserError(f"there is no pod {quote(name)} in namespace {quote(namespace)}")
         pod = readable(wire)
-        view = await reader.view()
+        view, unread = await _view_of(reader)
         usage = None
         with suppress(ApiError):
             usage = await reader.source.one(kinds.POD_USAGE, namespace, name)
-        loads = None if pod.node_name else await reader.loads()
+        is_waiting = not pod.node_name and not unread
+        loads = await reader.loads() if is_waiting else None
     if usage is None and wire.status.phase == "Running":
         note(NO_WORKING_SETS)
     inspector = Inspector(view)
@@ -72,5 +76,17 @@ async def _explain(reader: ClusterReader, name: str, namespace: str | None) -> f
     return formats.Explanation(
         facts,
         inspector.container_facts(facts, read_pod_usage(usage) if usage else {}),
-        placement=[] if pod.node_name else list(about_pending(pod, facts.context, free)),
+        placement=list(about_pending(pod, facts.context, free)) if is_waiting else [],
+        unread=unread,
     )
+
+
+async def _view_of(reader: ClusterReader) -> tuple[View, str | None]:
+    """For a tenant who may not read the cluster: an empty one, and the cause."""
+    try:
+        return await reader.view(), None
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        empty, settings = Inventory(reader.inventory.own_namespace), settings_from({})
+        return View(empty.cluster(settings, empty.index(settings)), {}), str(error)
