@@ -21,7 +21,8 @@ image:
 imagePullSecrets: []
 
 webhooks:
-  # false is the emergency brake: it removes both webhook configurations, so podfit is not called.
+  # false is the emergency brake: it removes both webhook configurations, so podfit is not called,
+  # and the controller. Head room goes on.
   enabled: true
 # What happens to a pod when no replica answers: Ignore admits it as it is, Fail refuses it.
 failurePolicy: Ignore

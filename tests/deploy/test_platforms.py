@@ -64,7 +64,8 @@ def test_extras_are_added_to_what_podfit_needs():
         assert [each["name"] for each in listed] == ["tmp", "tls", "more"]
     for thing in objects.values():
         labels = thing["metadata"]["labels"]
-        assert (labels["team"], labels["app.kubernetes.io/name"]) == ("1", "podfit")
+        assert labels["team"] == "1"
+        assert labels["app.kubernetes.io/name"] in ("podfit", "podfit-controller")
 
 
 @pytest.mark.parametrize(
@@ -89,10 +90,14 @@ def test_only_sizing_by_node_gets_rights_on_pods(values, binds):
     assert ("--no-bind" in pod_spec(objects)["containers"][0]["args"]) != binds
 
 
-def test_the_brake_takes_away_the_webhook_configurations_and_restarts_nothing():
+def test_the_brake_takes_away_the_webhook_configurations_and_the_controller_and_restarts_nothing():
     braked = render("--set=webhooks.enabled=false")
 
-    assert braked == {key: each for key, each in render().items() if "Webhook" not in key[0]}
+    assert braked == {
+        (kind, name): each
+        for (kind, name), each in render().items()
+        if "Webhook" not in kind and name != "podfit-controller"
+    }
 
 
 def test_it_can_be_a_subchart_and_can_be_turned_off(tmp_path):
@@ -118,5 +123,7 @@ def test_values_that_a_release_lacked_have_the_same_default_when_absent(tmp_path
 
     reused = run("helm", "template", "podfit", chart, "-n", "podfit-system", *flags).stdout
 
-    today = template("--set=priorityClassName=", *flags).stdout
+    # 0.1.0 had the value, with another default.
+    kept = ["--set=priorityClassName="] if version == "0.1.0" else []
+    today = template(*kept, *flags).stdout
     assert list(yaml.safe_load_all(reused)) == list(yaml.safe_load_all(today))

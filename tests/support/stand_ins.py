@@ -190,10 +190,14 @@ class OtherWebhook(_Https):
         self._plane.delete(
             f"/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/{self._name}"
         )
-        # The API server goes on calling a webhook for a moment after it is deleted.
+        # The API server goes on calling a webhook for a moment after it is deleted. podfit may have
+        # stopped by now, and is not called for kube-system.
         marked = pod(annotations={self._turn: "selector=a"})
         eventually(
-            lambda: "nodeSelector" not in self._plane.submit(marked, dry_run=True).body["spec"]
+            lambda: (
+                "nodeSelector"
+                not in self._plane.submit(marked, "kube-system", dry_run=True).body["spec"]
+            )
         )
         super().__exit__()
 

@@ -1,5 +1,6 @@
 {{- /* With the controller off, head room runs alone, under a name and with rights of its own. */}}
-{{- $limits := include "podfit.isOn" (.Values.controller).enabled }}
+{{- /* The emergency brake must stop every resize, so it turns the controller off too. */}}
+{{- $limits := and (include "podfit.isOn" (.Values.controller).enabled) (include "podfit.isOn" (.Values.webhooks).enabled) }}
 {{- $headRoom := (.Values.headRoom).enabled }}
 {{- if and (include "podfit.enabled" .) (or $limits $headRoom) }}
 {{- $command := ternary "controller" "head-room" (eq $limits "true") }}
