@@ -3,6 +3,7 @@
 import sys
 import zlib
 from collections.abc import Sequence
+from functools import lru_cache
 
 import msgspec
 from msgspec import Struct
@@ -39,9 +40,11 @@ class WatchedPod(Struct, frozen=True, gc=False):
     head_room: int
     scheduled_at: float = 0
     encoded: bytes = b""  # empty if its limits are of no interest
+    labels: bytes = b"{}"  # apart from the rest, since a workload's pods can share them
 
     def pod(self) -> Pod:
-        return _decode(zlib.decompress(self.encoded))
+        rest = _decode(zlib.decompress(self.encoded))
+        return replace(rest, node_name=self.node, labels=msgspec.json.decode(self.labels))
 
 
 def nodes(head_room_selector: Sequence[Requirement]) -> Kind[NodeObject, WatchedNode]:
@@ -73,14 +76,26 @@ def _read_pod(wire: StoredPod) -> WatchedPod | None:
     slim = replace(
         pod,
         annotations={key: pod.annotations[key] for key in _ANNOTATIONS if key in pod.annotations},
+        labels={},
         other_resources={},
+        node_name="",
         node_selector={},
         affinity=None,
         tolerations=(),
     )
-    # These bytes are most of the controller's memory, and compressing halves them.
-    encoded = zlib.compress(_encode(slim))
-    return WatchedPod(sys.intern(pod.node_name), pod.head_room, wire.status.scheduled_at, encoded)
+    return WatchedPod(
+        node=sys.intern(pod.node_name),
+        head_room=pod.head_room,
+        scheduled_at=wire.status.scheduled_at,
+        # These bytes are most of the controller's memory, and compressing halves them.
+        encoded=zlib.compress(_encode(slim)),
+        labels=_shared(_encode(pod.labels)),
+    )
+
+
+@lru_cache(maxsize=1024)
+def _shared(labels: bytes) -> bytes:
+    return labels
 
 
 def _read_booking(wire: StoredPod) -> WatchedPod | None:
