@@ -26,10 +26,6 @@ def start_events_and_scrapes(servers, _):
         api.order(f"relabel/{EVENTS}")
         _until_idle(controller)
 
-    def scrape(_, controller):
-        for _ in range(SCRAPES):
-            _limited(controller)
-
     nodes = iter(range(ROUNDS * len(sides)))
 
     def remove_a_node(api, controller):
@@ -46,7 +42,7 @@ def start_events_and_scrapes(servers, _):
         ("controller", "500 nodes, 15,000 pods", "5,000 nodes, 150,000 pods"),
         ("CPU to start and count, s", *(f"{each:.1f}" for each in starts)),
         ("a pod's event, µs", *(f"{each / EVENTS * 1e6:.0f}" for each in _cost(sides, relabel))),
-        ("a scrape, µs", *(f"{each / SCRAPES * 1e6:.0f}" for each in _cost(sides, scrape))),
+        ("a scrape, µs", *(f"{each / SCRAPES * 1e6:.0f}" for each in _cost(sides, _scrape))),
         ("a node leaves, ms", *(f"{each * 1e3:.0f}" for each in _cost(sides, remove_a_node))),
         ("listing the pods again, s", *(f"{each:.1f}" for each in _cost(sides, list_again, 1))),
         ("peak MiB", *(f"{resident_mebibytes(each.process, 'VmHWM'):.0f}" for _, each in sides)),
@@ -58,17 +54,20 @@ def head_room(servers, _):
     for nodes, share in ((500, 0.1), (5000, 0.1), (5000, 1)):
         api, kubeconfig = servers.replay(nodes * PODS_A_NODE, nodes=nodes, share_asking=share)
         flags = [f"--kubeconfig={kubeconfig}", f"--interval={INTERVAL}s"]
-        process = servers.controller("head-room", *flags).process
+        controller = servers.controller("head-room", *flags)
+        process = controller.process
         eventually(lambda api=api: api.calls()["PATCH status"], 300)
         starting = cpu_seconds(process)
         eventually(lambda api=api: api.calls()["SAMPLE nodes"] > PASSES, 300)
         a_pass = (cpu_seconds(process) - starting) / PASSES
         peak = resident_mebibytes(process, "VmHWM")
+        (scrapes,) = _cost([(api, controller)], _scrape, rounds=1)
         size = f"{nodes:,}", f"{nodes * PODS_A_NODE:,}", f"{share:.0%}"
-        rows.append((*size, f"{starting:.1f} s", f"{a_pass:.2f} s", f"{peak:.0f} MiB"))
+        times = f"{starting:.1f} s", f"{a_pass:.2f} s", f"{scrapes / SCRAPES * 1000:.1f} ms"
+        rows.append((*size, *times, f"{peak:.0f} MiB"))
         stop(process)
         stop(api.process)
-    costs = "CPU to start", "CPU for each interval", "memory at its peak"
+    costs = "CPU to start", "CPU for each interval", "CPU for a scrape", "memory at its peak"
     table(("nodes", "pods", "pods that ask", *costs), *rows)
 
 
@@ -81,6 +80,11 @@ def _cost(sides, work, rounds=ROUNDS):
         return cpu_seconds(controller.process) - before
 
     return map(median, zip(*([once(*side) for side in sides] for _ in range(rounds)), strict=True))
+
+
+def _scrape(_, controller):
+    for _ in range(SCRAPES):
+        controller.session.get(controller.url + "/metrics").raise_for_status()
 
 
 def _limited(controller):
