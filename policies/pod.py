@@ -49,6 +49,7 @@ class Stored(Struct, frozen=True, gc=False, array_like=True):
     """What is known of a pod only once the API server has stored it."""
 
     stated_by_all: frozenset[tuple[str, str]]  # what every container has, as ("limits", "cpu")
+    kubelet_resizes: bool  # as far as its status tells
     # The rest name containers. For each whose limit a resize set, whether podfit made that resize.
     resized_limits: dict[str, bool]
     restarted_by_resize: tuple[str, ...]

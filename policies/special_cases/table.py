@@ -226,6 +226,12 @@ SPECIAL_CASES = (
         "before 1.34, a kubelet may kill a container that it resizes",
     ),
     SpecialCase(
+        "resize-off",
+        lambda pod, context: pod.stored and not pod.stored.kubelet_resizes,
+        NO_LIVE_RESIZE,
+        "its kubelet does not resize pods in place",
+    ),
+    SpecialCase(
         "vpa",
         lambda pod, context: VPA_ANNOTATION in pod.annotations,
         NO_LIVE_RESIZE,

@@ -99,6 +99,7 @@ def test_the_rollout_and_then_the_operations_page(site, follow):
 
     assert "The emergency brake is on" in "".join(follow("docs/operations.md"))
     assert site.plane.call("GET", MUTATING_PATH).status == 404
+    assert "webhooks are not registered" in site.podfit("audit").stderr
 
 
 def test_the_commands_page(site, follow):

@@ -19,7 +19,7 @@ from tests.support.builders import (
     sidecar,
 )
 from tests.support.offline import Cluster, read
-from tests.support.stored import resized, running, sized, with_condition
+from tests.support.stored import resized, running, sized, started, with_condition
 from webhook.running.mending import context_on, mended
 
 SMALL = node("4Gi", "small")
@@ -61,6 +61,12 @@ CASES = {
     "in audit mode": (running("p", ASKS), [{"podfit.mode": "audit"}], "resizable"),
     "BestEffort": (running("p"), [], "needs_restart"),
     "RestartContainer": (running("p", ASKS | RESTARTS), [], "needs_restart"),
+    "started": (started(running("p", ASKS)), [], "resizable"),
+    "resizing is off": (
+        started(running("p", ASKS), by_a_kubelet_that_resizes=False),
+        [],
+        "needs_restart",
+    ),
     "held back": (held_back(sized("p")), [], "needs_restart"),
     "deferred": (held_back(sized("p"), shown="9Gi"), [], "needs_restart"),
     "under VPA": (running("p", ASKS, annotations=VPA), [], "needs_restart"),

@@ -78,6 +78,9 @@ def with_condition(thing, type, **more):
     return thing
 
 
-def started(thing):
-    thing["status"]["containerStatuses"] = [{"name": "app", "state": {"running": {}}}]
+def started(thing, *, by_a_kubelet_that_resizes=True):
+    status = {"name": "app", "state": {"running": {}}}
+    if by_a_kubelet_that_resizes:
+        status["resources"] = {}
+    thing["status"]["containerStatuses"] = [status]
     return thing

@@ -65,6 +65,7 @@ class ClusterReader:
         self._given_policy = None if self.policy_file is None else given_policy(self.policy_file)
         self.source: Api | Snapshot
         self.version = RESIZES_SINCE
+        self.is_unregistered = False  # podfit is not installed, or its brake is on
         async with AsyncExitStack() as stack:
             if self.snapshot is not None or self.node_memory:
                 self.source = Snapshot(self.snapshot)
@@ -93,6 +94,7 @@ class ClusterReader:
         except ApiError as error:
             if error.status not in (403, 404):
                 raise UserError(f"{error}. {_OFFLINE}") from None
+            self.is_unregistered = error.status == 404
         with suppress(ApiError):
             self.version = await version_of(api)
         return Inventory(self.podfit_namespace or registered or DEFAULT_NAMESPACE)

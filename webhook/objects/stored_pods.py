@@ -99,6 +99,7 @@ def read_stored_pod(wire: StoredPod) -> Pod:
     containers = wire.spec.all_containers
     stored = Stored(
         stated_by_all=_stated_by_all(wire),
+        kubelet_resizes=_kubelet_resizes(wire.status),
         resized_limits=resized_limits(wire.metadata.managed_fields),
         restarted_by_resize=tuple(
             c.name for c in containers if _RESTARTS in (c.resize_policy or ())
@@ -106,6 +107,12 @@ def read_stored_pod(wire: StoredPod) -> Pod:
         held_back=_held_back(wire),
     )
     return replace(read_pod(wire), stored=stored)
+
+
+def _kubelet_resizes(status: PodStatus) -> bool:
+    """The API server refuses a resize if a running container's status shows no resources."""
+    statuses = status.container_statuses or ()
+    return all(each.resources is not None for each in statuses if each.state and each.state.running)
 
 
 def _held_back(pod: StoredPod) -> tuple[str, ...]:

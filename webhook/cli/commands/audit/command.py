@@ -62,6 +62,8 @@ async def _audit(reader: ClusterReader, namespaces: tuple[str, ...], *, dry_run:
                 audit.judge(wire, pod, await working_sets.of(wire.metadata))
         await reader.load(NODE_USAGE)
         audit.finish(reader.inventory[NODE_USAGE])
+        if reader.is_unregistered:
+            audit.caveats.append("podfit's webhooks are not registered, so no new pod is sized.")
         if dry_run:
             await ask_other_policies(audit, Trials(reader.source))
     return audit

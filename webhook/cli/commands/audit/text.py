@@ -81,8 +81,8 @@ def _out_of_reach(reach: Reach) -> Iterator[str]:
     yield paint("Limits beyond what their node has left", bold=True)
     yield from paragraph(
         f"In enforce mode, {reach.beyond.total()} of {count(reach.limits, 'limit')} could not be "
-        "reached, as the node would run out first. For shared nodes, try a share such as "
-        "`podfit.limit.max: 25%` with --policy.",
+        "reached, as the node would run out first. `podfit.limit.max` lowers those that are "
+        "podfit's, and --policy tries a value.",
         2,
     )
     for stop, words in _STOPS.items():
