@@ -3,7 +3,6 @@
 import sys
 import zlib
 from collections.abc import Sequence
-from functools import lru_cache
 
 import msgspec
 from msgspec import Struct
@@ -23,6 +22,15 @@ from webhook.objects.stored_pods import StoredPod, is_staying, read_stored_pod
 _DOWN = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 _ANNOTATIONS = (SIZED_ANNOTATION, POLICY_ANNOTATION, MIRROR_ANNOTATION, VPA_ANNOTATION)
 _encode, _decode = msgspec.json.Encoder().encode, msgspec.json.Decoder(Pod).decode
+# Encoded pods are most of the controller's memory, so they are compressed. One pod is too short to
+# compress well alone, but can refer to this text, which most have. Any text here would be correct.
+_USUAL_TEXT = (
+    rb'"app",null,0,0]],{},0,null,"",{},null,[],false,"default-scheduler",{"podfit.io/sized":"{'
+    rb"\"v\":1,\"policy\":\"DEFAULT\",\"node\":\"Gi\",\"containers\":{\"\":{\"request\":\"64Mi\","
+    rb'\"limit\":\"Mi\",\"forRequest\":\"Mi\"}}}"},null,"ReplicaSet",{"app.kubernetes.io/name":"",'
+    rb'"pod-template-hash":""},0,"",false,false,"",false,false,[[["requests","cpu"],["requests",'
+    rb'"memory"],["limits","memory"]],{"":true},[],[]]]'
+)
 
 
 class WatchedNode(Struct, frozen=True, gc=False):
@@ -40,11 +48,9 @@ class WatchedPod(Struct, frozen=True, gc=False):
     head_room: int
     scheduled_at: float = 0
     encoded: bytes = b""  # empty if its limits are of no interest
-    labels: bytes = b"{}"  # apart from the rest, since a workload's pods can share them
 
     def pod(self) -> Pod:
-        rest = _decode(zlib.decompress(self.encoded))
-        return replace(rest, node_name=self.node, labels=msgspec.json.decode(self.labels))
+        return _decode(zlib.decompressobj(zdict=_USUAL_TEXT).decompress(self.encoded))
 
 
 def nodes(head_room_selector: Sequence[Requirement]) -> Kind[NodeObject, WatchedNode]:
@@ -76,26 +82,14 @@ def _read_pod(wire: StoredPod) -> WatchedPod | None:
     slim = replace(
         pod,
         annotations={key: pod.annotations[key] for key in _ANNOTATIONS if key in pod.annotations},
-        labels={},
         other_resources={},
-        node_name="",
         node_selector={},
         affinity=None,
         tolerations=(),
     )
-    return WatchedPod(
-        node=sys.intern(pod.node_name),
-        head_room=pod.head_room,
-        scheduled_at=wire.status.scheduled_at,
-        # These bytes are most of the controller's memory, and compressing halves them.
-        encoded=zlib.compress(_encode(slim)),
-        labels=_shared(_encode(pod.labels)),
-    )
-
-
-@lru_cache(maxsize=1024)
-def _shared(labels: bytes) -> bytes:
-    return labels
+    compressor = zlib.compressobj(zdict=_USUAL_TEXT)
+    encoded = compressor.compress(_encode(slim)) + compressor.flush()
+    return WatchedPod(sys.intern(pod.node_name), pod.head_room, wire.status.scheduled_at, encoded)
 
 
 def _read_booking(wire: StoredPod) -> WatchedPod | None:

@@ -161,12 +161,3 @@ def test_it_keeps_nothing_private_of_a_pod():
 
     assert kept.pod().containers[0].name == "app"
     assert "private" not in repr((kept, kept.pod()))
-
-
-def test_pods_with_the_same_labels_share_one_copy_of_them():
-    things = [json.dumps(running(name, on=name)) for name in ("one", "two")]
-
-    one, two = (ALL_PODS.read(msgspec.json.decode(each, type=ALL_PODS.wire)) for each in things)
-
-    assert one.labels is two.labels
-    assert (two.pod().labels, two.pod().node_name) == ({"pod-template-hash": "7d9"}, "two")
