@@ -34,27 +34,27 @@ class Namespace:
     def __init__(self, cluster, **labels):
         self._plane = cluster.plane
         self.name = cluster.new_namespace(**labels)
-        self._path = f"/api/v1/namespaces/{self.name}/pods"
+        self.path = f"/api/v1/namespaces/{self.name}/pods"
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
         """A second of grace keeps each pod listed until its kubelet has really stopped it."""
-        self._plane.call("DELETE", self._path, gracePeriodSeconds=1)
+        self._plane.call("DELETE", self.path, gracePeriodSeconds=1)
         wait(lambda: not self.pods())
 
     def create(self, pod):
         return self._plane.create(pod, self.name)
 
     def pods(self):
-        return self._plane.get(self._path)["items"]
+        return self._plane.get(self.path)["items"]
 
     def pod(self, name):
-        return self._plane.get(f"{self._path}/{name}")
+        return self._plane.get(f"{self.path}/{name}")
 
     def log(self, name):
-        answer = self._plane.session.get(f"{self._plane.url}{self._path}/{name}/log", timeout=60)
+        answer = self._plane.session.get(f"{self._plane.url}{self.path}/{name}/log", timeout=60)
         return answer.text if answer.ok else ""
 
     def ended(self, name):
