@@ -22,6 +22,7 @@ HOME = "podfit-system"
 PATIENCE = 400
 _SERVICES, _API_ADDRESS = "10.96.0.0/16", "10.96.0.1"
 _SYSTEM_TAINT = {"key": "system", "effect": "NoSchedule"}
+_HOST = "kubernetes.io/hostname"
 _SIZES = {"system": "2G", "small": "2G", "large": "4G", "reserved": "2G"}
 
 
@@ -87,11 +88,16 @@ class Cluster(ExitStack):
             "image": {"repository": repository, "tag": tag, "pullPolicy": "Never"},
             "podfit": {"mode": "enforce"},
             "failurePolicy": "Fail",  # so that no failed call can pass for an admission
-            "nodeSelector": {"kubernetes.io/hostname": "system"},
+            # Turning it on later would cost a second start of the controller.
+            "headRoom": {"enabled": True, "interval": "5s", "nodeSelector": {_HOST: "large"}},
+            "nodeSelector": {_HOST: "system"},
             "tolerations": [_SYSTEM_TAINT],
         }
         (self.folder / "values.json").write_text(json.dumps(values))
-        self.helm("install", f"--values={self.folder}/values.json")
+        flags = [f"--namespace={HOME}", f"--values={self.folder}/values.json"]
+        self.run(
+            find("helm"), "install", "podfit", CHART, *flags, "--wait", f"--timeout={PATIENCE}s"
+        )
         self._reach_service(system)
         wait(lambda: "podfit.io/sized" in str(self.plane.submit(builders.pod(), dry_run=True).body))
 
@@ -121,10 +127,6 @@ class Cluster(ExitStack):
         near, far = f"TCP-LISTEN:443,bind={address},fork", f"TCP:{guest.address}:{RELAY_PORT}"
         relay = start(["socat", f"{near},nodelay", f"{far},nodelay"], self.folder / "relay.log")
         self.callback(stop, relay)
-
-    def helm(self, verb, *flags):
-        where = ["podfit", CHART, f"--namespace={HOME}"]
-        self.run(find("helm"), verb, *where, "--wait", f"--timeout={PATIENCE}s", *flags)
 
     def podfit(self, *arguments):
         return self.run(*PODFIT, *arguments)
