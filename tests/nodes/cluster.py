@@ -5,6 +5,8 @@ podfit runs on the guest `system`, which is tainted, so that no test's OOM kill 
 
 import itertools
 import json
+import re
+import shutil
 import subprocess
 import time
 from contextlib import ExitStack, suppress
@@ -94,9 +96,10 @@ class Cluster(ExitStack):
             "tolerations": [_SYSTEM_TAINT],
         }
         (self.folder / "values.json").write_text(json.dumps(values))
+        chart = _patient_chart(self.folder / "chart")
         flags = [f"--namespace={HOME}", f"--values={self.folder}/values.json"]
         self.run(
-            find("helm"), "install", "podfit", CHART, *flags, "--wait", f"--timeout={PATIENCE}s"
+            find("helm"), "install", "podfit", chart, *flags, "--wait", f"--timeout={PATIENCE}s"
         )
         self._reach_service(system)
         wait(lambda: "podfit.io/sized" in str(self.plane.submit(builders.pod(), dry_run=True).body))
@@ -140,6 +143,19 @@ class Cluster(ExitStack):
     def new_namespace(self, **labels):
         name = f"test-{next(self._numbers)}"
         return self.plane.create_namespace(builders.namespace(name, **labels))
+
+
+def _patient_chart(folder):
+    """A copy of the chart whose probes wait 30 s for an answer.
+
+    On a busy machine a guest can stall for longer than the chart allows. Its kubelet then restarts
+    podfit, and every later test fails.
+    """
+    shutil.copytree(CHART, folder)
+    for template in (folder / "templates").iterdir():
+        text = re.sub(r"timeoutSeconds: \d+", "timeoutSeconds: 30", template.read_text())
+        template.write_text(text)
+    return folder
 
 
 def wait(condition):
