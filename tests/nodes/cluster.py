@@ -5,6 +5,8 @@ podfit runs on the guest `system`, which is tainted, so that no test's OOM kill 
 
 import itertools
 import json
+import re
+import shutil
 import subprocess
 import time
 from contextlib import ExitStack, suppress
@@ -22,6 +24,7 @@ HOME = "podfit-system"
 PATIENCE = 400
 _SERVICES, _API_ADDRESS = "10.96.0.0/16", "10.96.0.1"
 _SYSTEM_TAINT = {"key": "system", "effect": "NoSchedule"}
+_HOST = "kubernetes.io/hostname"
 _SIZES = {"system": "2G", "small": "2G", "large": "4G", "reserved": "2G"}
 
 
@@ -87,11 +90,17 @@ class Cluster(ExitStack):
             "image": {"repository": repository, "tag": tag, "pullPolicy": "Never"},
             "podfit": {"mode": "enforce"},
             "failurePolicy": "Fail",  # so that no failed call can pass for an admission
-            "nodeSelector": {"kubernetes.io/hostname": "system"},
+            # Turning it on later would cost a second start of the controller.
+            "headRoom": {"enabled": True, "interval": "5s", "nodeSelector": {_HOST: "large"}},
+            "nodeSelector": {_HOST: "system"},
             "tolerations": [_SYSTEM_TAINT],
         }
         (self.folder / "values.json").write_text(json.dumps(values))
-        self.helm("install", f"--values={self.folder}/values.json")
+        chart = _patient_chart(self.folder / "chart")
+        flags = [f"--namespace={HOME}", f"--values={self.folder}/values.json"]
+        self.run(
+            find("helm"), "install", "podfit", chart, *flags, "--wait", f"--timeout={PATIENCE}s"
+        )
         self._reach_service(system)
         wait(lambda: "podfit.io/sized" in str(self.plane.submit(builders.pod(), dry_run=True).body))
 
@@ -122,10 +131,6 @@ class Cluster(ExitStack):
         relay = start(["socat", f"{near},nodelay", f"{far},nodelay"], self.folder / "relay.log")
         self.callback(stop, relay)
 
-    def helm(self, verb, *flags):
-        where = ["podfit", CHART, f"--namespace={HOME}"]
-        self.run(find("helm"), verb, *where, "--wait", f"--timeout={PATIENCE}s", *flags)
-
     def podfit(self, *arguments):
         return self.run(*PODFIT, *arguments)
 
@@ -138,6 +143,19 @@ class Cluster(ExitStack):
     def new_namespace(self, **labels):
         name = f"test-{next(self._numbers)}"
         return self.plane.create_namespace(builders.namespace(name, **labels))
+
+
+def _patient_chart(folder):
+    """A copy of the chart whose probes wait 30 s for an answer.
+
+    On a busy machine a guest can stall for longer than the chart allows. Its kubelet then restarts
+    podfit, and every later test fails.
+    """
+    shutil.copytree(CHART, folder)
+    for template in (folder / "templates").iterdir():
+        text = re.sub(r"timeoutSeconds: \d+", "timeoutSeconds: 30", template.read_text())
+        template.write_text(text)
+    return folder
 
 
 def wait(condition):
