@@ -131,6 +131,7 @@ spec:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 10
             timeoutSeconds: 5
+            failureThreshold: 6 # A node that is short of CPU must not restart it within a minute.
           resources: {{ ($limits | empty | ternary (.Values.headRoom).resources (.Values.controller).resources) | default $resources | toJson }}
 ---
 apiVersion: v1

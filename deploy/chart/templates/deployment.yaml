@@ -96,6 +96,7 @@ spec:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 10
             timeoutSeconds: 5
+            failureThreshold: 6 # A node that is short of CPU must not restart it within a minute.
           resources: {{ toJson .Values.resources }}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}

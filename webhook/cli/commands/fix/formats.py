@@ -13,7 +13,7 @@ from webhook.running.facts import Workload
 _OUTCOMES: dict[Outcome, str] = {
     "planned": "to resize",
     "applied": "resized",
-    "written": "resized, with no word from the kubelet yet",
+    "written": "resized, but not yet confirmed by the kubelet (run `podfit fix` in a minute)",
     "heldBack": "held back by the kubelet until they use less, page cache included",
     "noLongerNeeded": "gone or changed meanwhile",
     "failed": "failed",
