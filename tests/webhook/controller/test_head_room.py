@@ -117,6 +117,24 @@ async def test_with_no_samples_the_offer_falls_to_what_is_booked(api, farm):
     await farm.offers("2Gi", seconds=20)
 
 
+async def test_the_totals_follow_pods_nodes_and_samples(api, farm):
+    def totals():
+        return (
+            *(
+                farm.metric("podfit_head_room_bytes", state=s) / 2**20
+                for s in ("offered", "booked")
+            ),
+            *(farm.metric("podfit_head_room_nodes", measured=m) for m in ("true", "false")),
+        )
+
+    api.put(job("first"), job("second", "1Gi"), node("16Gi", "unmeasured"))
+    await farm.clock.until(lambda: totals() == (10000, 3072, 1, 1), 10)
+
+    api.delete(job("first"))
+    api.delete(api.get("nodes", "a"))
+    await farm.clock.until(lambda: totals() == (0, 1024, 0, 1), 10)
+
+
 async def test_nothing_is_written_while_the_pods_cannot_be_seen(api, farm):
     api.faults["pods"] = 500
     await farm.clock.until(lambda: farm.metric("podfit_head_room_paused"))

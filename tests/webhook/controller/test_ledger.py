@@ -146,10 +146,10 @@ def test_the_newest_sample_stands_for_three_minutes(books):
     books.take_samples({"a": Sample(MIB, books.now - 1)}, {})
     books.now += 180
     books.take_samples({}, {})
-    assert (books.is_measured("a"), books.writes()) == (True, [])
+    assert books.writes() == []
 
     books.now += 1
-    assert (books.is_measured("a"), books.writes()) == (False, [("a", "0")])
+    assert books.writes() == [("a", "0")]
 
 
 def test_a_sample_from_the_future_shuts_out_no_later_one(books):

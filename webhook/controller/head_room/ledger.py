@@ -1,5 +1,6 @@
 """Each node's bookings and samples, and the writes that follow from them. No I/O."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 
 from msgspec.structs import replace
@@ -28,6 +29,9 @@ class Ledger:
         # Nodes that offer less than is booked. A kubelet may fail pods there, so they go first.
         self.short: set[str] = set()
         self.falls_waiting: dict[str, float] = {}  # and since when
+        # These totals are kept as things change, so that a scrape need not visit every node.
+        self.offered_in_all = self.booked_in_all = 0
+        self.measured: Counter[bool] = Counter()  # nodes, as of the last samples
         self._nodes, self._settings, self._clock = nodes, settings, clock
         self._bookings: dict[str, dict[Key, Booking]] = {}
         self._usage: dict[str, Usage] = {}
@@ -35,7 +39,8 @@ class Ledger:
 
     def node_changed(self, key: Key, old: WatchedNode | None, new: WatchedNode | None) -> None:
         _, name = key
-        if old and new and (new.offer or 0) > (old.offer or 0):
+        self.offered_in_all += _offer_of(new) - _offer_of(old)
+        if old and _offer_of(new) > _offer_of(old):
             self._opened_at[name] = self._clock()
         self._check(name)
 
@@ -43,11 +48,13 @@ class Ledger:
         if old and new and (old.node, old.head_room) == (new.node, new.head_room):
             return
         if old and old.head_room:
+            self.booked_in_all -= old.head_room
             del self._bookings[old.node][key]
             if not self._bookings[old.node]:
                 del self._bookings[old.node]
             self._opened_at[old.node] = self._clock()
         if new and new.head_room:
+            self.booked_in_all += new.head_room
             self._bookings.setdefault(new.node, {})[key] = Booking(new.head_room)
             self._check(new.node)
 
@@ -71,12 +78,15 @@ class Ledger:
                 bookings[key] = Booking(booking.asked, usage)
         self._usage = {name: u for name, u in self._usage.items() if u.latest.is_fresh(now)}
         self._opened_at = {n: at for n, at in self._opened_at.items() if now - at < QUIET_SECONDS}
+        # A node that is down has no sample either, but that is another alert's business.
+        self.measured = Counter(
+            name in self._usage
+            for (_, name), node in self._nodes.items()
+            if node.ready and node.takes_part
+        )
 
     def booked(self, name: str) -> int:
         return head_room.booked(self._bookings_on(name))
-
-    def is_measured(self, name: str) -> bool:
-        return name in self._usage and self._usage[name].latest.is_fresh(self._clock())
 
     def wanted(self, name: str) -> int | None:
         """What the node should offer. None takes the resource off it."""
@@ -120,6 +130,10 @@ class Ledger:
 
     def _allocatable(self, watched: WatchedNode) -> int:
         return breakdown(watched.node.memory, self._settings()).allocatable
+
+
+def _offer_of(node: WatchedNode | None) -> int:
+    return (node.offer or 0) if node else 0
 
 
 def _updated(usage: Usage | None, sample: Sample, now: float) -> Usage:

@@ -1,4 +1,4 @@
-"""The metrics of head room, computed at each scrape."""
+"""The metrics of head room."""
 
 from collections.abc import Iterator
 
@@ -17,26 +17,19 @@ class HeadRoomMetrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         ledger = self._offering.ledger
-        nodes = {name: node for (_, name), node in self._watches.nodes.items()}
-        # A node that is down has no sample either, but that is another alert's business.
-        measured = [
-            ledger.is_measured(name)
-            for name, node in nodes.items()
-            if node.ready and node.takes_part
-        ]
         yield gauges(
             "podfit_head_room_nodes",
             "Ready nodes, by whether their memory use was sampled in the last 3 minutes.",
             ["measured"],
-            [([each], measured.count(each)) for each in (True, False)],
+            [([each], ledger.measured[each]) for each in (True, False)],
         )
         yield gauges(
             "podfit_head_room_bytes",
             "Head room on all nodes together.",
             ["state"],
             [
-                (["offered"], sum(node.offer or 0 for node in nodes.values()) // UNIT),
-                (["booked"], sum(map(ledger.booked, nodes)) // UNIT),
+                (["offered"], ledger.offered_in_all // UNIT),
+                (["booked"], ledger.booked_in_all // UNIT),
             ],
         )
         yield GaugeMetricFamily(
