@@ -1,8 +1,11 @@
 import asyncio
+import logging
 import os
 
 import pytest
 from hypothesis import settings
+
+from webhook.runtime.logs import BackgroundHandler
 
 pytest.register_assert_rewrite("tests.support")
 
@@ -44,3 +47,11 @@ def _no_ambient_cluster(monkeypatch):
     monkeypatch.setenv("KUBECONFIG", os.devnull + "/none")
     for name in ("KUBERNETES_SERVICE_HOST", *(n for n in os.environ if "PODFIT_" in n)):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def _no_lasting_log_handler():
+    """It would go on writing to its test's descriptor, which may be a socket by then."""
+    yield
+    root = logging.getLogger()
+    root.handlers = [each for each in root.handlers if not isinstance(each, BackgroundHandler)]
