@@ -71,8 +71,7 @@ def _size_requests(
             if each.written.request is None:
                 # A limit that stayed alone would be copied into the request.
                 each.request, each.limit = None, each.written.limit
-    default = context.default_request if "guess requests" in may else 0
-    fill_requests(draft, default if "add requests" in may else None)
+    fill_requests(draft, context, may)
     if "add requests" in may and "lower requests" in may:
         return lower_requests_to_fit(draft, placement, context.cluster.pools)
     return []

@@ -1,20 +1,25 @@
 """The request that a container gets if its author wrote none."""
 
+from collections.abc import Collection
+
+from policies.context import PodContext
 from policies.findings import Finding
 from policies.nodes.placement import Placement
 from policies.nodes.pools import PoolIndex
 from policies.pod import memory_demand, peak
 from policies.quantity import MIB, round_down, show
 from policies.sizing.draft import Draft
+from policies.special_cases.table import Action
 from policies.text import containers_named
 
 
-def fill_requests(draft: Draft, default: int | None) -> None:
+def fill_requests(draft: Draft, context: PodContext, may: Collection[Action]) -> None:
     """Give the default to each container that has no request. podfit's earlier ones stay."""
+    default = context.default_request if "guess requests" in may else 0
     later = 0  # what the containers that keep running request, from here to the end of the list
     for each in reversed(draft.containers):
         written = each.written
-        if each.request is None and default is not None:
+        if each.request is None and "add requests" in may:
             # With no more than `later`, an init container does not raise the pod's demand.
             is_init = written.role == "init"
             each.request = min(default, round_down(later, MIB)) if is_init else default

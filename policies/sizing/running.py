@@ -34,8 +34,7 @@ def replaced(pod: Pod, context: PodContext) -> Pod:
     may = permissions_for(draft.written, context).may
     if context.node is None or context.machine is None or "keep limits" not in may:
         return draft.written
-    default = context.default_request if "guess requests" in may else 0
-    fill_requests(draft, default if "add requests" in may else None)
+    fill_requests(draft, context, may)
     fill_limits_for(context.machine, draft, context, may)
     new = draft.finish(context.policy, context.machine)
     if new and "resize" not in permissions_for(new, context).may:
