@@ -3,6 +3,7 @@
 import json
 from datetime import UTC, datetime
 
+from tests.support import builders
 from tests.support.builders import container, owned_by, pod
 
 
@@ -46,12 +47,7 @@ def using(name, memory):
 
 
 def hpa(name="web", kind="Deployment"):
-    memory = {"name": "memory", "target": {"type": "Utilization", "averageUtilization": 80}}
-    spec = {
-        "scaleTargetRef": {"kind": kind, "name": name},
-        "metrics": [{"type": "Resource", "resource": memory}],
-    }
-    return _object("autoscaling/v2", "HorizontalPodAutoscaler", name, "shop", spec=spec)
+    return builders.hpa(name, kind, namespace="shop")
 
 
 def pool(name, memory=None, **spec):
